@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/installed .venv/kernels-current
+
+.PHONY: lab test lint bench
+
+lab: $(READY)
+	$(BIN)/jupyter lab --notebook-dir=notebooks notebooks/01_tour.ipynb $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/pip install --quiet -e ".[bench]"
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -e ".[dev]"
+	touch $@
+
+# numba does not notice when a kernel's helper in another file changes.
+.venv/kernels-current: .venv/installed src/subspacelab/core/jit.py $(wildcard src/subspacelab/engines/*.py)
+	find src -name '*.nb[ic]' -delete
+	touch $@

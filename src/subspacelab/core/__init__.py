@@ -1,0 +1,1 @@
+"""What every algorithm shares: the result type, the estimator base, threads and progress."""

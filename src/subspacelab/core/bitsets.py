@@ -1,0 +1,36 @@
+"""Sets of rows, packed 64 to a word."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import Array
+
+
+def n_words(n_rows: int) -> int:
+    return (n_rows + 63) // 64
+
+
+def pack(mask: Array) -> Array:
+    """Boolean masks along the last axis as uint64 words; position i is bit i % 64."""
+    packed = np.packbits(mask, axis=-1, bitorder="little")
+    words = np.zeros((*mask.shape[:-1], n_words(mask.shape[-1])), np.uint64)
+    words.view(np.uint8)[..., : packed.shape[-1]] = packed
+    return words
+
+
+def unpack(words: Array) -> Array:
+    """The sorted positions of the set bits."""
+    return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
+
+
+def count(words: Array) -> Array:
+    """The number of set bits along the last axis."""
+    return np.bitwise_count(words).sum(axis=-1, dtype=np.int64)
+
+
+class PackedRows(NamedTuple):
+    """Rows as a bitset: how results with thousands of large, overlapping clusters stay small."""
+
+    words: Array
+    size: int

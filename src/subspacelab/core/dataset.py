@@ -1,0 +1,32 @@
+"""A table with what is known about its rows."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from .clustering import Clustering
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Numbers to cluster, kept apart from the columns that must not become features.
+
+    Attributes
+    ----------
+    X : numeric DataFrame with row and column names.
+    labels : each row's known class, if any.
+    annotations : the other columns, such as identifiers and text.
+    notes : sentences on where the data came from and on what was set aside.
+    truth : the planted clusters, for generated data.
+    """
+
+    X: pd.DataFrame
+    labels: pd.Series | None = None
+    annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: tuple[str, ...] = ()
+    truth: Clustering | None = None
+
+    def __repr__(self) -> str:
+        classes = "" if self.labels is None else f", {self.labels.nunique()} classes"
+        heading = f"Dataset: {len(self.X):,} rows x {self.X.shape[1]:,} columns{classes}"
+        return "\n".join([heading, *self.notes])

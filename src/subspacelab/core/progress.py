@@ -1,0 +1,108 @@
+"""Progress reports and cancellation, passed through the calling context."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Self
+
+from numba.core import event
+from tqdm import tqdm
+
+COMPILING = "Compiling (first use only)"
+_QUIET_SECONDS = 2.0
+
+
+class Cancelled(Exception):
+    """The work was stopped through its `Monitor`."""
+
+
+class Progress(NamedTuple):
+    """What is being done, and the share of that stage that is finished, if known."""
+
+    stage: str
+    share: float | None
+
+
+class Monitor:
+    """Watches, and can cancel, the fits that run inside a `with` block.
+
+    `on_progress` is called from working threads. `cancel` may be called from any thread; the fit
+    then raises `Cancelled`. A monitor replaces the default progress bar, so a bare `Monitor()`
+    silences it.
+    """
+
+    def __init__(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+        self.on_progress = on_progress
+        self.cancelled = False
+
+    def cancel(self) -> None:
+        self.cancelled = True
+
+    def __enter__(self) -> Self:
+        self._token = _monitor.set(self)
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        _monitor.reset(self._token)
+
+
+_monitor: ContextVar[Monitor | None] = ContextVar("monitor", default=None)
+
+
+def checkpoint() -> None:
+    """Raise `Cancelled` if the current work has been cancelled."""
+    monitor = _monitor.get()
+    if monitor and monitor.cancelled:
+        raise Cancelled("The fit was cancelled.")
+
+
+def report(stage: str, share: float | None = None) -> None:
+    """Tell whoever watches what is being done. This is also a `checkpoint`."""
+    _announce(Progress(stage, share))
+    checkpoint()
+
+
+def _announce(progress: Progress) -> None:
+    monitor = _monitor.get()
+    if monitor and monitor.on_progress:
+        monitor.on_progress(progress)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[None]:
+    """Show a bar once the work proves slow, unless a monitor is already watching."""
+    if _monitor.get():
+        yield
+        return
+    started = time.monotonic()
+    bars: list[tqdm] = []
+
+    def draw(progress: Progress) -> None:
+        nonlocal started
+        if progress.stage == COMPILING:
+            started = time.monotonic()
+        if time.monotonic() - started < _QUIET_SECONDS:
+            return
+        if not bars:
+            layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+            bars.append(tqdm(total=1, leave=False, miniters=0, bar_format=layout))
+        bars[0].set_description_str(f"{title}: {progress.stage}", refresh=False)
+        bars[0].update((progress.share or 0) - bars[0].n)
+
+    try:
+        with Monitor(draw):
+            yield
+    finally:
+        for bar in bars:
+            bar.close()
+
+
+class _CompileListener(event.Listener):
+    def on_start(self, _event: Any) -> None:
+        _announce(Progress(COMPILING, None))
+
+    on_end = on_start
+
+
+event.register("numba:compile", _CompileListener())

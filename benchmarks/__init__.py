@@ -1,0 +1,1 @@
+"""Timings beside peers, with quality beside time. Run `python -m benchmarks --help`."""

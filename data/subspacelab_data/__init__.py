@@ -1,0 +1,1 @@
+"""Small real data sets; README.md gives their sources and licences."""

@@ -1,0 +1,21 @@
+"""Subspace, projected, correlation and biclustering algorithms under one contract."""
+
+from importlib.metadata import version
+
+from . import datasets, metrics
+from .algorithms.biclustering.cheng_church import ChengChurch
+from .algorithms.fullspace.dbscan import DBSCAN
+from .algorithms.fullspace.kmeans import KMeans
+from .algorithms.projected.proclus import PROCLUS
+from .algorithms.subspace.clique import CLIQUE
+from .algorithms.subspace.mafia import MAFIA
+from .core import details, parameters
+from .core.cluster import Cluster
+from .core.clustering import Clustering
+from .core.dataset import Dataset
+from .core.estimator import Biclusterer, BudgetError, Estimator, Found, estimators
+from .core.progress import Cancelled, Monitor
+from .core.table import Table
+from .core.trace import SubspaceTrace
+
+__version__ = version("subspacelab")

@@ -1,0 +1,1 @@
+"""The algorithms, one to a module, in families that do not import each other."""

@@ -1,0 +1,1 @@
+"""Top-down, soft, density-based and hybrid methods that give each cluster its columns."""

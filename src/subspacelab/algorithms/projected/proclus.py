@@ -1,0 +1,266 @@
+"""PROCLUS."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core import common_parameters as common
+from ...core.cluster import Cluster
+from ...core.clustering import rows_by_label
+from ...core.details import Centres
+from ...core.estimator import Estimator, Found
+from ...core.jit import Array, kernel, read_only
+from ...core.parameters import Auto, fitted, flag, integer, real
+from ...core.table import Table
+from ...core.threads import run_each
+from ...engines.assignment import (
+    Assigned,
+    assign_segmental,
+    cluster_moments,
+    farthest_first,
+    manhattan_distances,
+)
+
+_DRAWN_PER_CLUSTER = 30
+_POOL_PER_CLUSTER = 10
+_SEARCH_ROWS_PER_CLUSTER = 200
+_MIN_SEARCH_ROWS = 1000
+_REACH_IN_MEDIANS = 4
+
+
+class _Trial(NamedTuple):
+    """A set of medoids with its columns, as judged on the search's rows."""
+
+    cost: float
+    medoids: Array
+    subspaces: Array
+    assigned: Assigned
+    spreads: Array
+
+
+class _Search:
+    """The phases that choose medoids, on a sample of the rows."""
+
+    def __init__(self, model: "PROCLUS", table: Table, n_dims: float, rng: Any) -> None:
+        self.model, self.n_dims = model, n_dims
+        size = max(_MIN_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER * model.n_clusters_)
+        self.rows = rng.choice(table.n_rows, min(size, table.n_rows), replace=False)
+        self.points = table.take(self.rows)
+        self.background = table.background if model.ignore_background else np.nan
+
+    def best(self, rng: np.random.Generator, n_init: int) -> _Trial:
+        return min(run_each(self._climb, rng.spawn(n_init), "restarts"), key=lambda t: t.cost)
+
+    def _pool(self, rng: np.random.Generator) -> Array:
+        """Phase 1: well-separated candidates from a random draw."""
+        k = self.model.n_clusters_
+        shuffled = rng.permutation(len(self.points))
+        for drawn in (shuffled[: _DRAWN_PER_CLUSTER * k], shuffled):
+            pool = drawn[farthest_first(read_only(self.points[drawn]), _POOL_PER_CLUSTER * k, 0)]
+            if len(pool) >= k:  # duplicates can leave a small draw short
+                break
+        return pool
+
+    def _climb(self, rng: np.random.Generator) -> _Trial:
+        """Phase 2: replace the best set's bad medoids until that stops helping."""
+        pool = self._pool(rng)
+        best = self._evaluate(rng.permutation(pool)[: self.model.n_clusters_])
+        fruitless = 0
+        while fruitless < self.model.patience:
+            sizes = np.bincount(best.assigned.labels, minlength=len(best.medoids))
+            is_bad = sizes < self.model.min_deviation * sizes.mean()
+            # The smallest cluster may be a true one, so the refined search tries others too.
+            in_turn = 0 if self.model.as_published else fruitless % len(sizes)
+            is_bad[sizes.argsort(kind="stable")[in_turn]] = True
+            spare = rng.permutation(pool[(pool[:, None] != best.medoids).all(axis=1)])
+            replaced = np.flatnonzero(is_bad)[: len(spare)]
+            medoids = best.medoids.copy()
+            medoids[replaced] = spare[: len(replaced)]
+            trial = self._evaluate(medoids)
+            fruitless = 0 if trial.cost < 0.99 * best.cost else fruitless + 1
+            best = trial if trial.cost < best.cost * (1 - 1e-9) else best
+        return best
+
+    def _evaluate(self, medoids: Array) -> _Trial:
+        centres = self.points[medoids]
+        distances = np.array([manhattan_distances(self.points, read_only(c)) for c in centres])
+        between = distances[:, medoids] + np.diag(np.full(len(medoids), np.inf))
+        in_locality = distances <= between.min(axis=1, keepdims=True) * (1 + 1e-12)
+        spreads = _locality_spreads(self.points, centres, in_locality)
+        for polish in range(1 if self.model.as_published else 3):
+            subspaces = self.subspaces(spreads, centres)
+            assigned = assign_segmental(self.points, centres, subspaces)
+            moments = cluster_moments(self.points, assigned.labels, centres)
+            centroids = centres + moments.shifts
+            spreads = moments.spreads
+            if polish == 1:
+                medoids = self._most_central(assigned.labels, centroids, subspaces, medoids)
+                centres = self.points[medoids]
+                spreads = cluster_moments(self.points, assigned.labels, centres).spreads
+        about_centroids = cluster_moments(self.points, assigned.labels, centroids).spreads
+        costs = (about_centroids * subspaces).sum(axis=1) / subspaces.sum(axis=1)
+        cost = costs @ moments.sizes / len(self.points)
+        return _Trial(cost, medoids, subspaces, assigned, about_centroids)
+
+    def _most_central(
+        self, labels: Array, centroids: Array, subspaces: Array, medoids: Array
+    ) -> Array:
+        central = medoids.copy()
+        for label, rows in enumerate(rows_by_label(labels)):
+            if len(rows) > 2:  # two rows tie for the middle, and rounding would decide
+                dims = np.flatnonzero(subspaces[label])
+                gaps = np.abs(self.points[rows[:, None], dims] - centroids[label, dims])
+                central[label] = rows[gaps.sum(axis=1).argmin()]
+        return central
+
+    def subspaces(self, spreads: Array, centres: Array) -> Array:
+        return choose_columns(
+            spreads, round(self.n_dims * len(centres)), centres != self.background
+        )
+
+
+@kernel
+def _locality_spreads(points: Array, centres: Array, in_locality: Array) -> Array:
+    spreads = np.zeros(centres.shape)
+    for centre in range(len(centres)):
+        size = 0
+        for row in range(len(points)):
+            if in_locality[centre, row]:
+                size += 1
+                for dim in range(points.shape[1]):
+                    spreads[centre, dim] += abs(points[row, dim] - centres[centre, dim])
+        for dim in range(points.shape[1]):
+            spreads[centre, dim] /= size
+    return spreads
+
+
+def choose_columns(spreads: Array, total: int, eligible: Array) -> Array:
+    """A mask of each medoid's two tightest columns, and of the tightest others up to `total`.
+
+    Tightness is a z-score among the medoid's eligible columns. The others are taken only by a
+    medoid that has none.
+    """
+    eligible = eligible | ~eligible.any(axis=1, keepdims=True)
+    counts = eligible.sum(axis=1, keepdims=True)
+    deviations = (spreads - (spreads * eligible).sum(axis=1, keepdims=True) / counts) * eligible
+    scales = np.sqrt((deviations**2).sum(axis=1, keepdims=True) / np.maximum(counts - 1, 1))
+    scores = np.where(eligible, np.round(deviations / np.where(scales > 0, scales, 1), 9), np.inf)
+    tightest = np.argsort(scores, axis=1, kind="stable")[:, :2]
+    scores[np.arange(len(scores))[:, None], tightest] -= 1e6
+    chosen = np.zeros(scores.size, bool)
+    chosen[np.argsort(scores, axis=None, kind="stable")[: max(total, tightest.size)]] = True
+    return chosen.reshape(scores.shape) & eligible
+
+
+def _auto_n_dims(model: "PROCLUS", table: Table) -> float:
+    """The mean number of columns in which a pilot run's clusters have under half the spread."""
+    if table.n_columns <= 2 or model.n_clusters_ > table.n_rows:
+        return 2
+    rng = common.make_rng(model.random_state)
+    search = _Search(model, table, np.clip(table.n_columns // 4, 2, 4), rng)
+    pilot = search.best(rng, 2)
+    overall = np.abs(search.points - search.points.mean(axis=0)).mean(axis=0)
+    is_tight = pilot.spreads < overall / 2
+    is_tight &= search.points[pilot.medoids] != search.background
+    return max(2, is_tight[np.unique(pilot.assigned.labels)].sum(axis=1).mean())
+
+
+class PROCLUS(Estimator):
+    """Partitions the rows around k medoids, each with its own columns, and sets outliers aside.
+
+    Aggarwal, Procopiuc, Wolf, Yu, Park, "Fast Algorithms for Projected Clustering", SIGMOD 1999.
+    Columns should be on comparable scales. Localities are Manhattan balls. The medoids are sought
+    on a sample of 200 rows a cluster (at least 1,000), and the last phase uses all rows. A medoid
+    that ends with no rows gives no cluster.
+
+    Refinements, which `as_published` turns off: each set of medoids is recentred and has its
+    columns chosen again before it is judged; every medoid takes a turn at being replaced; and a
+    medoid reaches four times its cluster's median distance. The paper's reach, the distance to the
+    nearest other medoid, lets most noise through.
+    """
+
+    family = "Projected"
+
+    n_clusters: int | Auto = common.n_clusters_parameter(default="auto")
+    n_dims: float | Auto = real(
+        default="auto",
+        auto=_auto_n_dims,
+        at_least=2,
+        span=lambda model, table: (2, min(table.n_columns, max(20, 2 * model.n_dims_))),
+        symbol="l",
+        help='The mean number of columns of a cluster; "auto" counts them in a pilot run.',
+    )
+    outliers: bool = flag(default=True, help="Whether rows beyond every medoid's reach are noise.")
+    min_deviation: float = real(
+        default=0.1,
+        at_least=0,
+        at_most=1,
+        span=(0, 0.5),
+        tunable=False,
+        help="A medoid is replaced if its cluster is under this share of the mean size.",
+    )
+    patience: int = integer(
+        default=10,
+        at_least=0,
+        span=(0, 50),
+        tunable=False,
+        help="Fruitless replacements after which a start ends.",
+    )
+    n_init: int = common.n_init_parameter(default=4)
+    ignore_background: bool = common.ignore_background_parameter(default=True)
+    as_published: bool = common.as_published_parameter(default=False)
+    random_state: Any = common.random_state_parameter(default=None)
+
+    n_clusters_: int = fitted()
+    n_dims_: float = fitted()
+    medoid_indices_: Array = fitted()
+    cluster_centers_: Array = fitted()
+    subspaces_: Array = fitted()
+    reaches_: Array = fitted()
+
+    def _find(self, table: Table) -> Found:
+        common.require_rows_for_clusters(self.n_clusters_, table)
+        if self.n_dims_ > max(2, table.n_columns):
+            raise ValueError(
+                f"n_dims={self.n_dims_:g} is more than the table's {table.n_columns} columns."
+            )
+        rng = common.make_rng(self.random_state)
+        search = _Search(self, table, self.n_dims_, rng)
+        best = search.best(rng, self.n_init)
+
+        # Phase 3: the best clusters, over all rows, take the place of the localities.
+        points, centres = table.points, search.points[best.medoids]
+        reaches = None if self.as_published else self._reaches(search, centres, best.subspaces)
+        labels = assign_segmental(points, centres, best.subspaces, reaches).labels
+        subspaces = search.subspaces(cluster_moments(points, labels, centres).spreads, centres)
+        reaches = self._reaches(search, centres, subspaces)
+        members = rows_by_label(assign_segmental(points, centres, subspaces, reaches).labels)
+
+        used = [label for label, rows in enumerate(members) if len(rows)]
+        self.medoid_indices_ = search.rows[best.medoids[used]]
+        self.cluster_centers_, self.subspaces_ = centres[used], subspaces[used]
+        self.reaches_ = reaches[used]
+        clusters = [Cluster(members[label], subspaces[label]) for label in used]
+        return Found(clusters, [Centres(self.cluster_centers_, self.medoid_indices_)])
+
+    def _reaches(self, search: _Search, centres: Array, subspaces: Array) -> Array:
+        reaches = np.full(len(centres), np.inf)
+        if not self.outliers:
+            return reaches
+        if self.as_published:
+            for label, dims in enumerate(subspaces):
+                gaps = np.abs(np.delete(centres, label, axis=0) - centres[label])[:, dims]
+                reaches[label] = gaps.mean(axis=1).min(initial=np.inf)
+            return reaches
+        labels, distances = assign_segmental(search.points, centres, subspaces)
+        for label, rows in enumerate(rows_by_label(labels, len(centres))):
+            reaches[label] = _REACH_IN_MEDIANS * np.median(distances[rows]) if len(rows) else 0
+        # Mostly identical rows give no scale of their own.
+        return np.where(reaches > 0, reaches, reaches.max() or np.inf) * (1 + 1e-9)
+
+    def predict(self, X: Any) -> Array:
+        """The label of each row's nearest medoid, or -1 for an outlier."""
+        points = self._new_rows(X).points
+        return assign_segmental(
+            points, self.cluster_centers_, self.subspaces_, self.reaches_
+        ).labels

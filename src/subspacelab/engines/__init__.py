@@ -1,0 +1,1 @@
+"""Compiled machinery that several algorithms share."""

@@ -1,0 +1,97 @@
+"""Putting each value into one of its column's equal-width bins, in one pass and without a copy."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core import bitsets
+from ..core.jit import Array, halted, kernel
+from ..core.rules import EDGE_TOLERANCE
+from ..core.table import Table
+from ..core.threads import run_chunks, run_each
+
+MAX_BINS = 254
+NO_BIN = 255  # the code of a background value
+_BLOCK = 256
+
+
+class Binned(NamedTuple):
+    codes: Array  # (column, row): uint8 bin numbers
+    fine_counts: Array  # (column, bin, subdivision)
+    edges: Array  # (column, bin + 1); bins are right-open but for the last
+
+    @property
+    def counts(self) -> Array:
+        return self.fine_counts.sum(axis=2)
+
+
+def bin_columns(
+    table: Table, n_bins: int, *, ignore_background: bool, subdivisions: int = 1
+) -> Binned:
+    """Bin every column over its own range; the histograms are `subdivisions` times finer."""
+    n_fine = n_bins * subdivisions
+    ranges = table.high - table.low
+    scales = n_fine / np.where(ranges > 0, ranges, np.inf)
+    skipped = table.background if ignore_background else np.full(table.n_columns, np.nan)
+    codes = np.empty((table.n_columns, table.n_rows), np.uint8)
+    code_of = np.append(np.arange(n_fine) // subdivisions, NO_BIN).astype(np.uint8)
+    parts = run_chunks(
+        _bin_rows,
+        table.n_rows,
+        *(table.values, table.low, scales, skipped, code_of, codes),
+        grain=max(50 * n_fine, 200_000 // table.n_columns),
+        stage="binning",
+    )
+    fine_counts = (
+        np.array(parts).sum(axis=0, dtype=np.int64)[:, :-1].reshape(-1, n_bins, subdivisions)
+    )
+    edges = table.low[:, None] + ranges[:, None] * (np.arange(n_bins + 1) / n_bins)
+    edges[:, -1] = table.high
+    return Binned(codes, fine_counts, edges)
+
+
+@kernel
+def _bin_rows(
+    start: int,
+    stop: int,
+    halt: Array,
+    values: Array,
+    lows: Array,
+    scales: Array,
+    skipped: Array,
+    code_of: Array,
+    codes: Array,
+) -> Array:
+    n_fine = len(code_of) - 1
+    counts = np.zeros((len(lows), n_fine + 1), np.int32)
+    for first in range(start, stop, _BLOCK):  # in blocks, to suit either memory layout
+        if halted(halt):
+            break
+        for dim in range(len(lows)):
+            low, scale, skip, top = lows[dim], scales[dim], skipped[dim], n_fine - 1.0
+            column, tally, out = values[first:stop, dim], counts[dim], codes[dim, first:stop]
+            for row in range(min(_BLOCK, stop - first)):
+                place = (column[row] - low) * scale + EDGE_TOLERANCE
+                place = place if place < top else top
+                fine = np.uint32(np.int32(n_fine if column[row] == skip else place))
+                tally[fine] += 1
+                out[row] = code_of[fine]
+    return counts
+
+
+def rows_in_ranges(codes: Array, dims: Array, first_bins: Array, last_bins: Array) -> Array:
+    """For each (column, inclusive range of bins), the bitset of the rows in it."""
+    n_rows = codes.shape[1]
+    words = np.empty((len(dims), bitsets.n_words(n_rows)), np.uint64)
+    first = first_bins.astype(np.uint8)[:, None]
+    extent = (last_bins - first_bins).astype(np.uint8)[:, None]
+    step = max(1, 500_000 // n_rows)
+
+    def fill(start: int) -> None:
+        batch = slice(start, start + step)
+        offsets = codes[dims[batch]]
+        offsets -= first[batch]  # wraps round below the range
+        words[batch] = bitsets.pack(offsets <= extent[batch])
+
+    run_each(fill, range(0, len(dims), step))
+    return words

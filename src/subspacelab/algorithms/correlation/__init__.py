@@ -1,0 +1,1 @@
+"""Methods whose clusters lie on lines, planes and flats of any orientation."""

@@ -1,0 +1,1 @@
+"""Clusters without guessing: methods that choose their own parameters."""

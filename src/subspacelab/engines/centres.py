@@ -1,0 +1,162 @@
+"""Centres in all columns: seeding them, assigning rows to them, and taking means.
+
+`points` is a row-major float64 array or a CSR array, as from `points_of`; centres are always
+dense. A *cost* is the sum of `|difference| ** power` over the columns: by default a squared
+Euclidean distance. At an infinite power it is the largest difference.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..core.jit import Array, halted, implements, inline, read_only, summing_kernel
+from ..core.table import Table
+from ..core.threads import run_chunks
+from .assignment import Assigned
+
+_CELLS_PER_CHUNK = 500_000
+_ROUNDING = 1e-13  # what subtracting two sums of the same terms can leave, as a share of them
+
+
+def points_of(table: Table) -> Any:
+    """The table's rows, left sparse if they are."""
+    return table.stored if table.is_sparse else table.points
+
+
+def dense_rows(points: Any, rows: Any) -> Array:
+    return points[rows].toarray() if sparse.issparse(points) else points[rows]
+
+
+def plus_plus(points: Any, count: int, rng: np.random.Generator, power: float = 2.0) -> Array:
+    """Up to `count` distinct rows by k-means++, each the best of a few draws."""
+    chosen = [int(rng.integers(points.shape[0]))]
+    costs = costs_from(points, dense_rows(points, chosen), power)[0]
+    n_draws = 2 + int(np.log(count))
+    while len(chosen) < count and costs.any():
+        running = np.cumsum(costs)
+        draws = np.searchsorted(running, (1 - rng.random(n_draws)) * running[-1])
+        trials = costs_from(points, dense_rows(points, draws), power)
+        totals = np.minimum(trials, costs, out=trials).sum(axis=1)
+        best = (totals <= totals.min() * (1 + 1e-9)).argmax()  # rounding settles no tie
+        chosen.append(int(draws[best]))
+        costs = trials[best]
+    return np.array(chosen)
+
+
+def assign_nearest(points: Any, centres: Array, power: float = 2.0) -> Assigned:
+    """Each row's nearest centre, the first of equals, with its cost as `distances`."""
+    n_rows = points.shape[0]
+    result = Assigned(np.empty(n_rows, np.intp), np.empty(n_rows))
+    pairs = _pairs(points, centres, power)
+    run_chunks(_assign, n_rows, pairs, *result, grain=_grain(points, centres))
+    return result
+
+
+def costs_from(points: Any, centres: Array, power: float = 2.0) -> Array:
+    """The cost of every row from every centre, shaped (centre, row)."""
+    costs = np.empty((len(centres), points.shape[0]))
+    pairs = _pairs(points, centres, power)
+    run_chunks(_fill, points.shape[0], pairs, costs, grain=_grain(points, centres))
+    return costs
+
+
+def cluster_means(points: Any, labels: Array, centres: Array) -> Array:
+    """The mean of each cluster's rows. An empty cluster keeps its centre."""
+    n_rows = len(labels)
+    shape = (len(centres), n_rows)
+    sums = sparse.csc_array((np.ones(n_rows), labels, np.arange(n_rows + 1)), shape) @ points
+    sums = sums.toarray() if sparse.issparse(sums) else sums
+    sizes = np.bincount(labels, minlength=len(centres))[:, None]
+    return np.where(sizes > 0, sums / np.maximum(sizes, 1), centres)
+
+
+class _DensePairs(NamedTuple):
+    points: Array
+    centres: Array
+    power: float
+
+
+class _SparsePairs(NamedTuple):
+    values: Array
+    dims: Array
+    starts: Array
+    centres: Array
+    power: float
+    terms: Array  # (centre, column): what a zero adds to the cost
+    empty_costs: Array  # of a row of zeros
+
+
+def _pairs(points: Any, centres: Array, power: float) -> _DensePairs | _SparsePairs:
+    centres = read_only(np.ascontiguousarray(centres, dtype=np.float64))
+    if not sparse.issparse(points):
+        return _DensePairs(read_only(np.ascontiguousarray(points)), centres, float(power))
+    if np.isinf(power):
+        raise ValueError("The largest difference needs a dense table.")
+    terms = np.abs(centres) ** power
+    stored = (points.data, points.indices, points.indptr)
+    return _SparsePairs(*stored, centres, float(power), terms, terms.sum(axis=1))
+
+
+def _grain(points: Any, centres: Array) -> int:
+    return _CELLS_PER_CHUNK // (len(centres) * (4 + points.size // max(1, points.shape[0])))
+
+
+def _cost(pairs: Any, row: int, centre: int) -> float:
+    raise NotImplementedError("Only kernels can call this.")
+
+
+@implements(_cost, _DensePairs)
+def _dense_cost(pairs: _DensePairs, row: int, centre: int) -> float:
+    point, other, total = pairs.points[row], pairs.centres[centre], 0.0
+    # One loop for each common power, so that it vectorises.
+    if pairs.power == 2:
+        for dim in range(len(point)):
+            total += (point[dim] - other[dim]) * (point[dim] - other[dim])
+    elif pairs.power == 1:
+        for dim in range(len(point)):
+            total += abs(point[dim] - other[dim])
+    elif pairs.power == 0.5:
+        for dim in range(len(point)):
+            total += np.sqrt(abs(point[dim] - other[dim]))
+    elif pairs.power == np.inf:
+        for dim in range(len(point)):
+            total = max(total, abs(point[dim] - other[dim]))
+    else:
+        for dim in range(len(point)):
+            total += abs(point[dim] - other[dim]) ** pairs.power
+    return total
+
+
+@implements(_cost, _SparsePairs)
+def _sparse_cost(pairs: _SparsePairs, row: int, centre: int) -> float:
+    total, zeros = 0.0, pairs.empty_costs[centre]
+    for entry in range(pairs.starts[row], pairs.starts[row + 1]):
+        dim = pairs.dims[entry]
+        gap = abs(pairs.values[entry] - pairs.centres[centre, dim])
+        total += gap * gap if pairs.power == 2 else gap if pairs.power == 1 else gap**pairs.power
+        zeros -= pairs.terms[centre, dim]
+    return total + zeros if zeros > _ROUNDING * pairs.empty_costs[centre] else total
+
+
+@summing_kernel
+def _assign(start: int, stop: int, halt: Array, pairs: Any, labels: Array, costs: Array) -> None:
+    for row in range(start, stop):
+        if halted(halt):
+            return
+        best, least = 0, np.inf
+        for centre in range(len(pairs.centres)):
+            cost = _cost(pairs, row, centre)
+            nearer = cost < least * (1 - _ROUNDING)  # rounding settles no tie
+            best = centre if nearer else best
+            least = cost if nearer else least
+        labels[row], costs[row] = best, least
+
+
+@summing_kernel
+def _fill(start: int, stop: int, halt: Array, pairs: Any, costs: Array) -> None:
+    for row in range(start, stop):
+        if halted(halt):
+            return
+        for centre in range(len(costs)):
+            costs[centre, row] = _cost(pairs, row, centre)

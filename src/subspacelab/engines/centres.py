@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..core.jit import Array, halted, implements, inline, read_only, summing_kernel
+from ..core.jit import Array, halted, implements, read_only, summing_kernel
 from ..core.table import Table
 from ..core.threads import run_chunks
 from .assignment import Assigned

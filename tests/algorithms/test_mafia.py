@@ -42,7 +42,7 @@ def test_defaults_recover_gaussian_clusters_that_share_columns(seed):
     data = sl.datasets.make_subspace_clusters(10_000, random_state=seed)
     model = sl.MAFIA().fit(data)
     assert subspaces(model.clustering_) == subspaces(data.truth)
-    assert adjusted_rand_score(data.labels, model.labels_) > 0.6
+    assert adjusted_rand_score(data.labels, model.labels_) > 0.9
 
 
 def test_uniform_data_has_no_cluster_and_a_hint():

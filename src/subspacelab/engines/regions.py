@@ -10,7 +10,7 @@ from ..core.cluster import Cluster
 from ..core.clustering import rows_by_label
 from ..core.details import Grid
 from ..core.estimator import BudgetError
-from ..core.jit import Array, kernel
+from ..core.jit import Array, kernel, lowest_bit
 from ..core.progress import checkpoint
 from ..core.rules import Box, Boxes
 from ..core.table import Table
@@ -22,13 +22,16 @@ from .union_find import flatten, unite
 _MAX_RESULT_BYTES = 2 << 30
 
 
-def connected_regions(items: Items, cells: Array) -> tuple[list[Array], Array]:
-    """The cells of each face-connected region of one sorted level, and each cell's region."""
+def connected_regions(items: Items, cells: Array) -> list[Array]:
+    """The cells of each face-connected region of one sorted level."""
+    return [cells[members] for members in _connected_members(items, cells)]
+
+
+def _connected_members(items: Items, cells: Array) -> list[Array]:
     parents = np.arange(len(cells))
     _join_adjacent(items, cells, parents)
     flatten(parents)
-    labels = (parents == np.arange(len(cells))).cumsum()[parents] - 1
-    return [cells[members] for members in rows_by_label(labels)], labels
+    return rows_by_label((parents == np.arange(len(cells))).cumsum()[parents] - 1)
 
 
 @kernel
@@ -50,7 +53,7 @@ def _join_adjacent(items: Items, cells: Array, parents: Array) -> None:
 
 
 def all_regions(items: Items, levels: Sequence[Cells]) -> list[Array]:
-    return [region for level in levels for region in connected_regions(items, level.items)[0]]
+    return [region for level in levels for region in connected_regions(items, level.items)]
 
 
 def maximal_regions(items: Items, levels: Sequence[Cells], table: Table) -> list[Array]:
@@ -59,17 +62,33 @@ def maximal_regions(items: Items, levels: Sequence[Cells], table: Table) -> list
     A region that spans a whole axis is a lower one drawn out, so the lower one is kept instead.
     """
     kept: list[Array] = []
-    above = np.empty((0, len(levels) + 1), np.int32)
+    explaining = np.empty((0, len(levels) + 1), np.int32)
+    bases: list[Array] = []  # the cells of this level that were drawn out in the one above
     for level in reversed(levels):
-        regions, labels = connected_regions(items, level.items)
-        is_explained = np.zeros(len(regions), bool)
-        is_explained[labels[projections(above, level.items)]] = True
-        for label in np.flatnonzero(~is_explained):
-            if not _spanned_axes(items, regions[label], table):
-                kept.append(regions[label])
-                is_explained[label] = True
-        above = level.items[is_explained[labels]]
-    return kept
+        cells = level.items
+        is_explained = np.zeros(len(cells), bool)
+        is_explained[projections(explaining, cells)] = True
+        is_base = np.zeros(len(cells), bool)
+        is_base[np.concatenate([np.empty(0, np.intp), *bases])] = True
+        below = levels[cells.shape[1] - 2].items if cells.shape[1] > 1 else None
+        bases = []
+        pending = _connected_members(items, cells)
+        while pending:
+            members = pending.pop()
+            axes = _spanned_axes(items, cells[members], table)
+            if not axes:
+                if not is_explained[members].any():
+                    kept.append(cells[members])
+                is_explained[members] = True
+                continue
+            if below is not None:
+                bases.append(projections(cells[members], below)[:, axes].ravel())
+            # A region that is dense all along an axis can hide a slab that stood out a level up.
+            within = members[is_base[members]]
+            if 0 < len(within) < len(members):
+                pending += [within[part] for part in _connected_members(items, cells[within])]
+        explaining = cells[is_explained]
+    return kept[::-1]
 
 
 def _spanned_axes(items: Items, region: Array, table: Table) -> list[int]:
@@ -134,6 +153,17 @@ def rows_of(items: Items, cells: Array) -> Array:
         for word in range(len(union)):
             union[word] |= inside[word]
     return union
+
+
+@kernel
+def bin_counts(words: Array, codes: Array) -> Array:
+    """The histogram of one column's codes over the rows in a bitset."""
+    counts = np.zeros(256, np.int64)
+    for position, word in enumerate(words):
+        while word:
+            counts[codes[position * 64 + lowest_bit(word)]] += 1
+            word &= word - np.uint64(1)
+    return counts
 
 
 def coverage(items: Items, cells: Cells) -> tuple[Level, Array]:

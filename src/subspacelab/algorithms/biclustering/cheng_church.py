@@ -34,9 +34,12 @@ class ChengChurch(Biclusterer):
     are filled at random for the search. Each bicluster is scored on its observed cells.
 
     Departures: a bicluster found among masked cells is trimmed on the real ones, so that it does
-    meet `max_residue`; a row or column that is mostly missing or background within it is left out;
-    and single deletion takes a fiftieth of a long side at a time, unless `as_published`. There are
-    fewer than `n_clusters` when a round ends with less than 2 x 2, or with a repeat.
+    meet `max_residue`, and a row or column that is mostly missing or background within it is left
+    out. There are fewer than `n_clusters` when a round ends with less than 2 x 2, or with a repeat.
+
+    Refinements, which `as_published` turns off: single deletion takes a fiftieth of a long side at
+    a time, and addition takes in every line within `max_residue`, where the paper's takes only
+    those that beat the bicluster's mean and so leaves out much of a noisy pattern.
     """
 
     title = "Cheng-Church"
@@ -93,7 +96,7 @@ class ChengChurch(Biclusterer):
             seed = self._delete(masked, whole, ceiling)
             block = self._delete(original, _without_absent(seed, absent), ceiling)
             if min(map(len, block)) >= 2:
-                block, signs = self._add(original, absent, block, rounding)
+                block, signs = self._add(original, absent, block, rounding, ceiling)
                 key = (block.rows.tobytes(), block.columns.tobytes())
                 clusters.setdefault(key, _bicluster(table.points, block, signs))
             for rows, columns in (seed, block):
@@ -133,22 +136,23 @@ class ChengChurch(Biclusterer):
         return side, stays
 
     def _add(
-        self, matrix: Array, absent: Array, block: _Block, rounding: float
+        self, matrix: Array, absent: Array, block: _Block, rounding: float, ceiling: float
     ) -> tuple[_Block, Array]:
         """Take in the columns, rows and inverted rows that fit; return each row's sign too."""
         signs = np.zeros(len(matrix))  # 0 outside the block
         signs[block.rows] = 1
         rows, columns = block
+        floor = 0 if self.as_published else ceiling
         while True:
             checkpoint()
             size = len(rows) + len(columns)
             scores = _line_fit(matrix[rows].T * signs[rows], columns, np.ones(len(columns)))[0]
-            joins = scores <= scores[columns].mean() + rounding
+            joins = scores <= max(scores[columns].mean() + rounding, floor)
             joins &= absent[rows].mean(axis=0) <= 0.5
             columns = np.union1d(columns, np.flatnonzero(joins))
 
             upright, inverted = _line_fit(matrix[:, columns], rows, signs[rows])
-            limit = np.where(signs > 0, upright, inverted)[rows].mean() + rounding
+            limit = max(np.where(signs > 0, upright, inverted)[rows].mean() + rounding, floor)
             outside = (signs == 0) & (absent[:, columns].mean(axis=1) <= 0.5)
             if self.inverted_rows:
                 signs[outside & (inverted <= limit)] = -1

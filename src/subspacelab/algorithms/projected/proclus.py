@@ -35,7 +35,6 @@ class _Trial(NamedTuple):
     medoids: Array
     subspaces: Array
     assigned: Assigned
-    spreads: Array
 
 
 class _Search:
@@ -100,7 +99,7 @@ class _Search:
         about_centroids = cluster_moments(self.points, assigned.labels, centroids).spreads
         costs = (about_centroids * subspaces).sum(axis=1) / subspaces.sum(axis=1)
         cost = costs @ moments.sizes / len(self.points)
-        return _Trial(cost, medoids, subspaces, assigned, about_centroids)
+        return _Trial(cost, medoids, subspaces, assigned)
 
     def _most_central(
         self, labels: Array, centroids: Array, subspaces: Array, medoids: Array
@@ -158,11 +157,16 @@ def _auto_n_dims(model: "PROCLUS", table: Table) -> float:
         return 2
     rng = common.make_rng(model.random_state)
     search = _Search(model, table, np.clip(table.n_columns // 4, 2, 4), rng)
-    pilot = search.best(rng, 2)
+    pilot = search.best(rng, 4)
     overall = np.abs(search.points - search.points.mean(axis=0)).mean(axis=0)
-    is_tight = pilot.spreads < overall / 2
-    is_tight &= search.points[pilot.medoids] != search.background
-    return max(2, is_tight[np.unique(pilot.assigned.labels)].sum(axis=1).mean())
+    labels, distances = pilot.assigned
+    counts = []
+    for rows in filter(len, rows_by_label(labels)):
+        inner = search.points[rows[distances[rows] <= np.median(distances[rows]) * (1 + 1e-9)]]
+        middle = np.median(inner, axis=0)
+        is_tight = np.abs(inner - middle).mean(axis=0) < overall / 2
+        counts.append(np.sum(is_tight & (middle != search.background)))
+    return max(2.0, float(np.mean(counts)))
 
 
 class PROCLUS(Estimator):

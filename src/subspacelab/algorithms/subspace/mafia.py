@@ -12,11 +12,10 @@ from ...core.table import Table
 from ...core.trace import SubspaceTrace
 from ...engines.binning import MAX_BINS, Binned, bin_columns, rows_in_ranges
 from ...engines.lattice import Cells, Items, dense_levels, projections
-from ...engines.regions import connected_regions, coverage, grid_clusters, rows_of
+from ...engines.regions import bin_counts, connected_regions, coverage, grid_clusters, rows_of
 from ._grid_model import GridEstimator, max_cells_parameter
 
 _UNIFORM_BINS = 5
-_MIN_DEVIATIONS = 3.5  # by which a bin must exceed a uniform column's count
 
 
 class MAFIA(GridEstimator):
@@ -26,10 +25,11 @@ class MAFIA(GridEstimator):
     Sets", Northwestern University, CPDC-TR-9906-010, 1999. Clusters overlap, and have rules of
     boxes. A bin's count is its real one, and a count equal to the threshold is dense.
 
-    Three refinements, which `as_published` turns off, keep a cluster from losing columns:
+    Four refinements, which `as_published` turns off, keep a cluster from losing columns or rows:
     neighbouring dense bins become one, so that a bell shape is not sliced; a bin that chance could
-    have filled is not dense; and a cluster gains any dense bin that holds most of its rows, and
-    `dominance` times the share that it holds of the others.
+    have filled is not dense; a cluster gains any dense bin that holds most of its rows, and
+    `dominance` times the share that it holds of the others; and a cluster's intervals widen to take
+    in its tails.
     """
 
     dominance: float = real(
@@ -82,13 +82,14 @@ class MAFIA(GridEstimator):
         )
         items, edges = self._adaptive_grid(binned, table)
         levels = list(dense_levels(items, self.max_cells))
+        record = tuple(coverage(items, cells)[0] for cells in levels)
         tops = _maximal_cells(levels)
         if self.as_published:
-            regions = [region for cells in tops for region in connected_regions(items, cells)[0]]
+            regions = [region for cells in tops for region in connected_regions(items, cells)]
         else:
             regions = _completed(items, tops, self.dominance, table.n_rows)
+            items, regions = self._with_tails(items, regions, binned)
         clusters, grid = grid_clusters(items, regions, edges, table)
-        record = tuple(coverage(items, cells)[0] for cells in levels)
         names = tuple(map(str, table.column_names))
         return Found(clusters, [grid, SubspaceTrace(names, record, "rows", "no dense cell")])
 
@@ -107,24 +108,68 @@ class MAFIA(GridEstimator):
             edges.append(binned.edges[dim, cuts])
             dense_bins += [(dim, at, cuts[at], cuts[at + 1]) for at in np.flatnonzero(is_dense)]
         dims, bins, starts, stops = np.array(dense_bins, np.intp).reshape(-1, 4).T.copy()
-        items = Items(
-            dims=dims,
-            bins=bins,
-            low=binned.edges[dims, starts],
-            high=binned.edges[dims, stops],
-            words=rows_in_ranges(binned.codes, dims, starts, stops - 1),
-            min_counts=self._min_counts(stops - starts, table),
-        )
-        return items, edges
+        min_counts = self._min_counts(stops - starts, table)
+        return _items(binned, dims, bins, starts, stops, min_counts), edges
 
     def _min_counts(self, n_windows: Array, table: Table) -> Array:
         share = n_windows / self.n_bins_
         expected = table.n_rows * share
         threshold = self.dominance * expected
         if not self.as_published:
-            by_chance = expected + _MIN_DEVIATIONS * np.sqrt(expected * (1 - share))
-            threshold = np.maximum(threshold, by_chance)
+            n_tests = self.n_bins_ * table.n_columns
+            threshold = np.maximum(threshold, _chance_count(table.n_rows, share, n_tests))
         return np.ceil(np.minimum(threshold, table.n_rows + 1) * (1 - 1e-12)).astype(np.int64)
+
+    def _with_tails(
+        self, items: Items, cells: list[Array], binned: Binned
+    ) -> tuple[Items, list[Array]]:
+        """Items of each cell's own, widened for as long as its rows stand out from the rest."""
+        if not cells:
+            return items, cells
+        windows = []
+        for (cell,) in cells:
+            checkpoint()
+            for item in cell:
+                dim = items.dims[item]
+                # The rows that miss this interval alone: the cluster's tails, and background.
+                near = rows_of(items, cell[cell != item][None]) & ~items.words[item]
+                near[-1] &= ~np.uint64(0) >> np.uint64(-binned.codes.shape[1] % 64)
+                counts = bin_counts(near, binned.codes[dim])[: self.n_bins_]
+                start, stop = np.searchsorted(
+                    binned.edges[dim], [items.low[item], items.high[item]]
+                )
+                windows.append(_widened(counts, start, stop, self.dominance))
+        chosen = np.concatenate(cells, axis=1)[0]
+        starts, stops = np.array(windows).T
+        own = _items(
+            binned, items.dims[chosen], items.bins[chosen], starts, stops, items.min_counts[chosen]
+        )
+        ends = np.cumsum([cell.size for cell in cells])
+        return own, np.split(np.arange(ends[-1], dtype=np.int32)[None], ends[:-1], axis=1)
+
+
+def _items(
+    binned: Binned, dims: Array, bins: Array, starts: Array, stops: Array, min_counts: Array
+) -> Items:
+    low, high = binned.edges[dims, starts], binned.edges[dims, stops]
+    words = rows_in_ranges(binned.codes, dims, starts, stops - 1)
+    return Items(dims, bins, low, high, words, min_counts)
+
+
+def _chance_count(n_rows: int | Array, share: Array, n_tests: int) -> Array:
+    """About the largest of so many binomial counts."""
+    return n_rows * share + np.sqrt(2 * np.log(n_tests) * n_rows * share * (1 - share))
+
+
+def _widened(counts: Array, start: int, stop: int, dominance: float) -> tuple[int, int]:
+    outside = np.sort(np.delete(counts, slice(start, stop)))
+    level = outside[len(outside) // 2] if len(outside) else 0
+    stands_out = counts > max(dominance * level, level + 2 * np.sqrt(level))
+    while start > 0 and stands_out[start - 1]:
+        start -= 1
+    while stop < len(counts) and stands_out[stop]:
+        stop += 1
+    return start, stop
 
 
 def merge_windows(heights: list[int], tolerance: float) -> Array:
@@ -174,8 +219,7 @@ def _grow(
         size = bitsets.count(rows)
         inside = bitsets.count(items.words & rows)
         share_outside = (supports - inside) / max(n_rows - size, 1)
-        by_chance = size * share_outside
-        by_chance += _MIN_DEVIATIONS * np.sqrt(by_chance * (1 - share_outside))
+        by_chance = _chance_count(size, share_outside, 20 * len(supports))
         fits = (inside > np.maximum(size / 2, by_chance)) & (
             inside >= dominance * size * share_outside
         )

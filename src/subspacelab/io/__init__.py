@@ -1,0 +1,5 @@
+"""Reading users' own files."""
+
+from .reader import read_table
+
+__all__ = ["read_table"]

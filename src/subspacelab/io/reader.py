@@ -1,0 +1,141 @@
+"""`read_table`: from a path to the reader for its format. The content decides, not the name."""
+
+import bz2
+import codecs
+import csv
+import gzip
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from ..core.dataset import Dataset
+from .roles import to_dataset
+from .source import Options, Source, check_bytes
+
+_OPENERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    label: str | int | bool | None = None,
+    missing: Any = None,
+    transpose: bool = False,
+    keep: str | Iterable[str] | None = None,
+    annotate: str | Iterable[str] | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Dataset:
+    """Read a file as numbers to cluster, with its class, identifiers and text kept apart.
+
+    It reads delimited text, Excel, Parquet, `.npy`, ARFF, Matrix Market, GCT, GEO series matrix
+    and `.h5ad`. The result's `notes` say what was set aside or skipped. A file that cannot be read
+    without guessing raises a ValueError that names the cause.
+
+    Parameters
+    ----------
+    label : the class column, by name or position. None looks for one; False takes none.
+    missing : one or more values that mark a gap, such as -200 or "n.d.".
+    transpose : make the file's columns the rows. `label` then names a row or a sample field.
+    keep : columns that are features although they look like identifiers or classes.
+    annotate : columns that are not features.
+    header : whether text or a sheet starts with column names. None decides from the cells.
+    decimal : "." or ",". None decides from the numbers.
+    sheet : a workbook's sheet, by name or position. None takes the first that holds a table.
+    encoding : that of a text file, if it is not Unicode or Windows-1252.
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal={decimal!r}: it must be '.' or ','.")
+    if label is True:
+        raise ValueError("label=True: give the column's name, or None to look for one.")
+    encoding = encoding and codecs.lookup(encoding).name
+    options = Options(
+        label, _several(missing), transpose, _several(keep), _several(annotate),
+        header, decimal, sheet, encoding,
+    )  # fmt: skip
+    path = Path(path).expanduser()
+    with path.open("rb") as file:
+        start = file.read(8)
+    try:
+        return to_dataset(_read(path, start, options), options)
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from error
+    except _DAMAGE as error:
+        raise ValueError(f"{path.name}: It is damaged, or not a table ({error}).") from error
+
+
+def _several(values: Any) -> tuple[Any, ...]:
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return tuple(values)
+    return () if values is None else (values,)
+
+
+def _read(path: Path, start: bytes, options: Options) -> Source:
+    # The readers' libraries are imported only when a file is read.
+    from . import arff, delimited, excel, genomics, matrices
+
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return excel.read_excel(path, options)
+    if start.startswith(b"PAR1\x15"):
+        return matrices.read_parquet(path)
+    if start.startswith(b"\x93NUMPY"):
+        return matrices.read_npy(path)
+    if start.startswith(b"\x89HDF"):
+        return genomics.read_h5ad(path)
+    text, notes = _text(_content(path, start), options.encoding)
+    if text.startswith("%%MatrixMarket"):
+        source = matrices.read_matrix_market(text.encode(), path)
+    elif re.match(r"#1\.[23][\t ]*\n", text):
+        source = genomics.read_gct(text, options)
+    elif re.match(r'\s*"?!(Series|Sample|series)_', text):
+        source = genomics.read_geo(text, options)
+    elif re.match(r"(?i)(?:\s|%.*)*+@relation", text):
+        source = arff.read_arff(text)
+    else:
+        source = delimited.read_delimited(text, options)
+    source.notes[:0] = notes
+    return source
+
+
+def _content(path: Path, start: bytes) -> bytes:
+    check_bytes(path.stat().st_size)
+    opener = next((_OPENERS[magic] for magic in _OPENERS if start.startswith(magic)), None)
+    if opener is None:
+        return path.read_bytes()
+    chunks: list[bytes] = []
+    with opener(path) as file:
+        while chunk := file.read(1 << 24):
+            chunks.append(chunk)
+            check_bytes(sum(map(len, chunks)))
+    return b"".join(chunks)
+
+
+def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    from bs4.dammit import UnicodeDammit
+
+    if not content:
+        raise ValueError("The file is empty.")
+    decoded = UnicodeDammit(
+        content, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"]
+    )
+    text, used = decoded.unicode_markup or "", decoded.original_encoding or ""
+    if len(re.findall(r"[\x01-\x08\x0e-\x19]", text[:2000])) > 10:
+        raise ValueError("It is not text, nor any format that can be read.")
+    text = text.replace("\0", "")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if used == encoding or used.startswith("utf"):
+        return text, []
+    return text, [f"The text was read as {used}; if names look wrong, pass encoding=."]

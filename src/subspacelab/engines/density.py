@@ -8,11 +8,10 @@ from ..core import bitsets
 from ..core.jit import Array, bit, halted, inline, kernel, lowest_bit, popcount, read_only
 from ..core.threads import run_chunks
 from .lanes import TILE
-from .relations import neighbours_in, next_tile, next_tile_around, remoteness
+from .relations import EVERY_LANE, neighbours_in, next_tile, next_tile_around, remoteness
 from .tiles import precedes
 from .union_find import find, flatten, unite
 
-_EVERY_LANE = np.uint64(2**64 - 1)
 _GRAIN = 4
 
 
@@ -21,16 +20,20 @@ class Connected(NamedTuple):
     is_core: Array
 
 
-def connect(relation: Any, rows: Array, tie_keys: Array, min_samples: int) -> Connected:
+def connect(
+    relation: Any, rows: Array, tie_keys: Array, min_samples: int, may_join: Array | bool = True
+) -> Connected:
     """DBSCAN's clusters. `rows` gives the table's row at each of the relation's slots.
 
     A border point joins its nearest core point; of equally near ones, that with the
-    lexicographically first row of `tie_keys`, which is by slot.
+    lexicographically first row of `tie_keys`, which is by slot. Slots outside the mask `may_join`
+    count as neighbours, but are noise.
     """
     n_slots, n_tiles = len(rows), bitsets.n_words(len(rows))
     counts = np.zeros(n_slots, np.intp)
     limit = min(min_samples, n_slots + 1)
     run_chunks(_count, n_tiles, relation, limit, counts, grain=_GRAIN, stage="counting neighbours")
+    counts *= may_join
     is_core = counts >= limit
     cores = bitsets.pack(is_core)
 
@@ -63,7 +66,7 @@ def _count(start: int, stop: int, halt: Array, relation: Any, limit: int, counts
     """Count each slot's neighbours, giving up on a slot once it has `limit`."""
     for home in range(start, stop):
         n_lanes = min(TILE, len(counts) - home * TILE)
-        unsettled = _EVERY_LANE >> np.uint64(TILE - n_lanes)
+        unsettled = EVERY_LANE >> np.uint64(TILE - n_lanes)
         tile = home
         while tile >= 0 and not halted(halt):
             lanes = unsettled
@@ -71,7 +74,7 @@ def _count(start: int, stop: int, halt: Array, relation: Any, limit: int, counts
                 lane = lowest_bit(lanes)
                 lanes ^= bit(lane)
                 slot = home * TILE + lane
-                counts[slot] += popcount(neighbours_in(relation, slot, tile, _EVERY_LANE))
+                counts[slot] += popcount(neighbours_in(relation, slot, tile, EVERY_LANE))
                 if counts[slot] >= limit:
                     unsettled ^= bit(lane)
             tile = next_tile_around(relation, home, tile) if unsettled else -1

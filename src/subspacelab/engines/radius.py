@@ -1,8 +1,14 @@
-"""Choosing a neighbourhood radius from the k-distance curve."""
+"""Choosing a neighbourhood radius from the k-distance curve of some probe rows."""
+
+from typing import Any
 
 import numpy as np
 
 from ..core.jit import Array
+from ..core.parameters import real
+from ..core.table import Table
+from .nearest import nearest_neighbours
+from .tiles import Tiles, build_tiles
 
 N_PROBES = 1000  # rows whose k-distance stands for the table's
 
@@ -25,3 +31,57 @@ def radius_span(k_distances: Array, radius: float) -> tuple[float, float]:
     positive = k_distances[k_distances > 0]
     low, high = np.quantile(positive, [0.01, 1]) if len(positive) else (radius, radius)
     return 0.8 * min(low, radius), 1.25 * max(high, radius)
+
+
+def central_first(points: Array) -> Array:
+    """The rows by distance from their mean: an order that survives shuffling and rotation."""
+    offsets = points - points.mean(axis=0)
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    order = np.argsort(squares)
+    # Distances that only rounding tells apart are ties, and go by the values.
+    ranks = np.append(0, np.diff(squares[order]) > 1e-12 * squares.mean()).cumsum()
+    tied = np.flatnonzero(np.bincount(ranks)[ranks] > 1)
+    order[tied] = order[tied][np.lexsort([*points[order[tied]].T[::-1], ranks[tied]])]
+    return order
+
+
+def probe_rows(points: Array, size: int = 300) -> Array:
+    """Up to `size` rows that stand for the table, whatever its row order and orientation."""
+    ranks = np.linspace(0, len(points) - 1, min(size, len(points))).astype(np.intp)
+    return central_first(points)[ranks]
+
+
+def k_distances(tiles: Tiles, size: int, rows: Array) -> Array:
+    """For each of `rows`, the radius of the ball that holds `size` rows, itself included."""
+    rank = min(size, len(tiles.rows)) - 1
+    return nearest_neighbours(tiles, rank, rows).distances[:, -1] if rank else np.zeros(len(rows))
+
+
+def least_length(points: Array) -> float:
+    """A length just clear of rounding, to stand in for an automatic one that comes out as zero."""
+    return 1e-6 * float(np.sqrt((points - points[0]).var(axis=0).sum()) or 1)
+
+
+def shape_radius_parameter(*, default: Any = "auto") -> Any:
+    """`eps` for a method that reads a subspace from each ball, and has a `min_samples`."""
+    return real(
+        default=default,
+        auto=lambda model, table: _shape_radii(model, table)[0],
+        settled_last=True,
+        above=0,
+        span=lambda model, table: _shape_radii(model, table)[1],
+        log=True,
+        loosen="raise",
+        symbol="ε",
+        help='The radius of a neighbourhood; with "auto", most hold a few times min_samples rows.',
+    )
+
+
+def _shape_radii(model: Any, table: Table) -> tuple[float, tuple[float, float]]:
+    """A radius and a span. Balls must be ample, since weighting them drops many of their rows."""
+    size = max(2 * model.min_samples_, min(table.n_rows // 40, 100))
+    points = table.points
+    radii = k_distances(build_tiles(points), min(size, 2 + len(points) // 4), probe_rows(points))
+    radius = min(knee_radius(radii), np.quantile(radii, 0.75) * (1 + 1e-7)) or least_length(points)
+    low, high = radius_span(radii, radius)
+    return radius, (min(low, 0.6 * radius), min(high, 2.5 * radius))

@@ -12,6 +12,8 @@ from ..core.jit import Array, bit, implements, inline, lowest_bit
 from .lanes import TILE
 from .tiles import Tiles, cost_between, next_tile_within, screen
 
+EVERY_LANE = np.uint64(2**64 - 1)
+
 
 def next_tile(relation: Any, home: int, after: int) -> int:
     """The first tile past `after` that may hold a neighbour of a point in `home`, or -1."""

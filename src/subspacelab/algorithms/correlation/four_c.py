@@ -1,0 +1,85 @@
+"""4C."""
+
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from ...core import common_parameters as common
+from ...core.clustering import rows_by_label
+from ...core.details import Radius
+from ...core.estimator import Estimator, Found
+from ...core.jit import Array, implements
+from ...core.parameters import Auto, fitted, integer, real
+from ...core.table import Table
+from ...engines.flats import flat_cluster
+from ...engines.local_pca import LocalFlats, by_ratio, local_flats, split_offset
+from ...engines.neighbourhoods import slots_of_rows, within_radius
+from ...engines.radius import shape_radius_parameter
+from ...engines.tiles import build_tiles
+from ...engines.weighted_ball import connect_weighted, cost_across, kappa_parameter
+from ._local_model import NO_BLOBS
+
+
+class FourC(Estimator):
+    """DBSCAN in which each row's ball is flattened onto the flat that its neighbours lie along.
+
+    Böhm, Kailing, Kröger, Zimek, "Computing Clusters of Correlation Connected Objects", SIGMOD
+    2004. Clusters may curve gently, and a gap wider than `eps` splits one. `local_dims_` has the
+    dimension of each row's neighbourhood.
+
+    The limit `max_flat_dims` holds for border rows too, as in the paper.
+
+    Departures: a border row joins its nearest core row. The paper gives a cluster no flat; here it
+    has the least-squares one of its rows' most common dimension.
+    """
+
+    family = "Correlation"
+    title = "4C"
+    expected_failed_checks: ClassVar[dict[str, str]] = NO_BLOBS
+
+    eps: float | Auto = shape_radius_parameter(default="auto")
+    min_samples: int | Auto = common.min_samples_parameter(default="auto")
+    weak_ratio: float = real(
+        default=0.1,
+        above=0,
+        below=1,
+        span=(0.005, 0.5),
+        log=True,
+        symbol="δ",
+        help="A direction is tight if its variance is at most this share of the greatest.",
+    )
+    kappa: float = kappa_parameter(default=50.0)
+    max_flat_dims: int | Auto = integer(
+        default="auto",
+        auto=lambda _model, table: table.n_columns - 1,
+        at_least=0,
+        span=lambda _model, table: (1, table.n_columns - 1),
+        loosen="raise",
+        symbol="λ",
+        help='Rows on flats of more dimensions are noise; "auto" is one fewer than the columns.',
+    )
+
+    eps_: float = fitted()
+    min_samples_: int = fitted()
+    max_flat_dims_: int = fitted()
+    local_dims_: Array = fitted()
+
+    def _find(self, table: Table) -> Found:
+        tiles = build_tiles(table.points)
+        count_strong = partial(by_ratio, ratio=self.weak_ratio)
+        flats = local_flats(tiles.points, within_radius(tiles, self.eps_), count_strong)
+        self.local_dims_ = flats.n_dims[slots_of_rows(tiles)]
+
+        may_join = flats.n_dims <= self.max_flat_dims_
+        labels = connect_weighted(tiles, self.eps_, flats, self.kappa, self.min_samples_, may_join)
+        clusters = [
+            flat_cluster(table.points, rows, int(np.bincount(self.local_dims_[rows]).argmax()))
+            for rows in rows_by_label(labels)
+        ]
+        return Found(clusters, [Radius(self.eps_, "euclidean")])
+
+
+@implements(cost_across, LocalFlats)
+def _cost_off_flat(flats: LocalFlats, centre: int, other: int) -> float:
+    return split_offset(flats, centre, flats.points[other])[1]

@@ -1,0 +1,116 @@
+"""HiSC."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core import common_parameters as common
+from ...core.cluster import Cluster
+from ...core.estimator import Estimator, Found
+from ...core.jit import Array, implements
+from ...core.parameters import Auto, fitted, real
+from ...core.table import Table
+from ...engines import preferences as preferred
+from ...engines.neighbourhoods import n_neighbors_parameter, of_size
+from ...engines.ordering import Pair, min_cluster_size_parameter, order_rows, separation, valleys
+from ...engines.preferences import Preferences, cost_inside, cost_outside, n_shared
+from ...engines.radius import central_first, probe_rows
+from ...engines.tiles import build_tiles
+
+
+def _deviations(model: "HiSC", table: Table, rows: Array) -> tuple[Array, Array]:
+    """The rows' local variances, and which of them count."""
+    around = of_size(build_tiles(table.points), model.n_neighbors_, rows)
+    is_foreground = preferred.is_foreground(table, table.points[rows], model.ignore_background)
+    return preferred.deviations(around), is_foreground
+
+
+def _probe_deviations(model: "HiSC", table: Table) -> Array:
+    deviations, is_foreground = _deviations(model, table, probe_rows(table.points))
+    return deviations[is_foreground]
+
+
+class HiSC(Estimator):
+    """Orders the rows so that axis-parallel lines show as valleys inside the planes they lie in.
+
+    Achtert, Böhm, Kriegel, Kröger, Müller-Gorman, Zimek, "Finding Hierarchies of Subspace
+    Clusters", PKDD 2006. Each row prefers the columns in which its nearest neighbours are tight;
+    `preferences_` has a flag for each row and column. Neighbours are sought in all columns, so
+    with more than about six irrelevant ones, use `DiSH`. Time is quadratic in the rows.
+
+    The paper ends with the `Ordering`. Here its valleys are also clusters, at each level where one
+    has `min_cluster_size` rows of that level. A parent holds its children's rows too. A cluster's
+    columns are the tightest of those that most of its rows prefer.
+
+    Departures: the paper's α bounds both a variance and the distance between parallel clusters.
+    Here the second is `max_offset`, by default the root of the first, so that units do not matter.
+    A row does not prefer a column in which it has the background value, unless
+    `ignore_background=False`.
+    """
+
+    family = "Density-based"
+
+    n_neighbors: int | Auto = n_neighbors_parameter(
+        lambda table: 2 * np.log(table.n_rows), "2 ln n", default="auto"
+    )
+    max_variance: float | Auto = preferred.max_variance_parameter(
+        _probe_deviations, symbol="α", default="auto"
+    )
+    max_offset: float | Auto = real(
+        default="auto",
+        auto=lambda model, _table: np.sqrt(model.max_variance_),
+        settled_last=True,
+        above=0,
+        span=lambda model, _table: np.sqrt(model.max_variance_) * np.array([0.3, 5]),
+        log=True,
+        loosen="raise",
+        help="Rows further apart than this in their preferred columns are in parallel clusters; "
+        '"auto" is the root of max_variance.',
+    )
+    min_cluster_size: int | Auto = min_cluster_size_parameter(default="auto")
+    ignore_background: bool = common.ignore_background_parameter(default=True)
+
+    n_neighbors_: int = fitted()
+    max_variance_: float = fitted()
+    max_offset_: float = fitted()
+    min_cluster_size_: int = fitted()
+    preferences_: Array = fitted()
+
+    def _find(self, table: Table) -> Found:
+        deviations, is_foreground = _deviations(self, table, np.arange(table.n_rows))
+        self.preferences_ = prefers = (deviations <= self.max_variance_) & is_foreground
+
+        rows = central_first(table.points)
+        subspaces = preferred.preferences(table.points[rows], prefers[rows])
+        ordering = order_rows(_Space(subspaces, self.max_offset_**2), rows)
+
+        clusters = []
+        own_levels = table.n_columns - prefers.sum(axis=1)
+        for valley in valleys(ordering, own_levels, table.n_columns, self.min_cluster_size_):
+            dims = preferred.majority_dims(prefers[valley.rows])
+            spreads = table.points[np.ix_(valley.rows, dims)].var(axis=0)
+            dims = dims[np.argsort(spreads, kind="stable")[: table.n_columns - valley.level]]
+            clusters.append(Cluster(valley.rows, dims, parents=valley.parents))
+        return Found(clusters, [ordering])
+
+
+class _Space(NamedTuple):
+    subspaces: Preferences
+    max_cost: float
+
+
+@implements(separation, _Space)
+def _separation(space: _Space, first: int, second: int, bound: Pair, scratch: Array) -> Pair:
+    """The columns that are not preferred by both, plus one if the rows are in parallel flats."""
+    subspaces = space.subspaces
+    level = subspaces.points.shape[1] - n_shared(subspaces, first, second)
+    if level > bound[0]:
+        return level, 0.0
+    cost = cost_outside(subspaces, first, second)
+    if level == bound[0] and cost >= bound[1]:
+        return level, cost
+    is_apart = (
+        cost_inside(subspaces, first, second, first) > space.max_cost
+        or cost_inside(subspaces, second, first, second) > space.max_cost
+    )
+    return level + is_apart, cost

@@ -1,0 +1,87 @@
+"""PreDeCon."""
+
+from ...core import common_parameters as common
+from ...core.cluster import Cluster
+from ...core.clustering import rows_by_label
+from ...core.details import Radius
+from ...core.estimator import Estimator, Found
+from ...core.jit import Array, implements
+from ...core.parameters import Auto, fitted, integer
+from ...core.table import Table
+from ...engines import preferences as preferred
+from ...engines.neighbourhoods import slots_of_rows, within_radius
+from ...engines.preferences import Preferences, cost_inside
+from ...engines.radius import probe_rows, shape_radius_parameter
+from ...engines.tiles import build_tiles
+from ...engines.weighted_ball import connect_weighted, cost_across, kappa_parameter
+
+
+def _probe_deviations(model: "PreDeCon", table: Table) -> Array:
+    rows = probe_rows(table.points)
+    deviations = preferred.deviations(within_radius(build_tiles(table.points), model.eps_, rows))
+    has_company = deviations.any(axis=1, keepdims=True)
+    is_foreground = preferred.is_foreground(table, table.points[rows], model.ignore_background)
+    return deviations[has_company & is_foreground]
+
+
+class PreDeCon(Estimator):
+    """DBSCAN in which each row weighs the columns where its neighbourhood is tight more heavily.
+
+    Böhm, Kailing, Kriegel, Kröger, "Density Connected Clustering with Local Subspace Preferences",
+    ICDM 2004. Neighbourhoods are balls in all columns, so a cluster must already be connected
+    there: with more than about six irrelevant columns, use `DiSH` or a bottom-up method.
+    `preferences_` has a flag for each row and column.
+
+    The limit `max_tight_dims` holds for border rows too, as in the paper.
+
+    Departures: a border row joins its nearest core row. The paper gives a cluster no columns; here
+    it has those that most of its rows prefer, or all if there are none. A row does not prefer a
+    column in which it has the background value, unless `ignore_background=False`.
+    """
+
+    family = "Density-based"
+
+    eps: float | Auto = shape_radius_parameter(default="auto")
+    min_samples: int | Auto = common.min_samples_parameter(default="auto")
+    max_variance: float | Auto = preferred.max_variance_parameter(
+        _probe_deviations, symbol="δ", default="auto"
+    )
+    kappa: float = kappa_parameter(default=20.0)
+    max_tight_dims: int | Auto = integer(
+        default="auto",
+        auto=lambda _model, table: table.n_columns,
+        at_least=0,
+        span=lambda _model, table: (1, table.n_columns),
+        loosen="raise",
+        symbol="λ",
+        help='Rows that prefer more columns than this are noise; "auto" sets no limit.',
+    )
+    ignore_background: bool = common.ignore_background_parameter(default=True)
+
+    eps_: float = fitted()
+    min_samples_: int = fitted()
+    max_variance_: float = fitted()
+    max_tight_dims_: int = fitted()
+    preferences_: Array = fitted()
+
+    def _find(self, table: Table) -> Found:
+        tiles = build_tiles(table.points)
+        prefers = preferred.deviations(within_radius(tiles, self.eps_)) <= self.max_variance_
+        prefers &= preferred.is_foreground(table, tiles.points, self.ignore_background)
+        self.preferences_ = prefers[slots_of_rows(tiles)]
+
+        subspaces = preferred.preferences(tiles.points, prefers)
+        may_join = prefers.sum(axis=1) <= self.max_tight_dims_
+        labels = connect_weighted(
+            tiles, self.eps_, subspaces, self.kappa, self.min_samples_, may_join
+        )
+        clusters = []
+        for rows in rows_by_label(labels):
+            dims = preferred.majority_dims(self.preferences_[rows])
+            clusters.append(Cluster(rows, dims if len(dims) else None))
+        return Found(clusters, [Radius(self.eps_, "euclidean")])
+
+
+@implements(cost_across, Preferences)
+def _cost_in_preferred_columns(subspaces: Preferences, centre: int, other: int) -> float:
+    return cost_inside(subspaces, centre, other, centre)

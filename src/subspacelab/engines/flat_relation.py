@@ -1,0 +1,117 @@
+"""Neighbours that each lie on the other's local flat, however far apart they are along it."""
+
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ..core.jit import Array, bit, implements, inline, lowest_bit, read_only
+from .density import connect
+from .lanes import TILE
+from .local_pca import LocalFlats, runs_along, split_offset
+from .relations import neighbours_in, next_tile, remoteness
+from .tiles import build_tiles
+
+
+class OnEachOthersFlat(NamedTuple):
+    flats: LocalFlats  # by slot
+    lanes: Array  # (tile, column, lane)
+    centres: Array  # of a ball around each tile
+    radii: Array
+    max_offset: float
+    max_tilt: float
+
+
+def connect_on_flats(
+    flats: LocalFlats, min_samples: int, max_offset: float, max_tilt: float = 1.0
+) -> Array:
+    """DBSCAN's labels for points of one local dimension. A `max_tilt` of 1 allows any angle."""
+    order = build_tiles(flats.points).rows
+    flats = flats.take(order)
+    padded = np.pad(flats.points, ((0, -len(order) % TILE), (0, 0)), mode="edge")
+    by_tile = padded.reshape(-1, TILE, padded.shape[1])
+    centres = by_tile.mean(axis=1)
+    radii = np.linalg.norm(by_tile - centres[:, None], axis=2).max(axis=1) * (1 + 1e-6)
+    lanes = np.ascontiguousarray(by_tile.swapaxes(1, 2))
+    relation = OnEachOthersFlat(flats, lanes, centres, radii, float(max_offset), float(max_tilt))
+    return connect(relation, order, read_only(flats.points), min_samples).labels
+
+
+@implements(next_tile, OnEachOthersFlat)
+def _every_tile(relation: OnEachOthersFlat, home: int, after: int) -> int:
+    return after + 1 if after + 1 < len(relation.lanes) else -1
+
+
+@implements(neighbours_in, OnEachOthersFlat)
+def _neighbours_on_flat(
+    relation: OnEachOthersFlat, slot: int, tile: int, among: np.uint64
+) -> np.uint64:
+    flats = relation.flats
+    reach = relation.max_offset + relation.radii[tile]
+    if split_offset(flats, slot, relation.centres[tile])[1] > reach * reach:
+        return np.uint64(0)
+    near = untested = _near_flat(relation, slot, tile) & among
+    while untested:
+        lane = lowest_bit(untested)
+        untested ^= bit(lane)
+        other = tile * TILE + lane
+        if other != slot and not _is_mutual(relation, slot, other):
+            near ^= bit(lane)
+    return near
+
+
+@inline
+def _is_mutual(relation: OnEachOthersFlat, slot: int, other: int) -> bool:
+    flats, max_tilt = relation.flats, relation.max_tilt
+    if split_offset(flats, other, flats.points[slot])[1] > relation.max_offset**2:
+        return False
+    return max_tilt >= 1 or (
+        runs_along(flats, slot, other, max_tilt) and runs_along(flats, other, slot, max_tilt)
+    )
+
+
+@inline
+def _near_flat(relation: OnEachOthersFlat, slot: int, tile: int) -> np.uint64:
+    """`split_offset` for a whole tile at once: the lanes within `max_offset` of the slot's flat."""
+    flats, lanes = relation.flats, relation.lanes[tile]
+    n_columns, n_lanes = lanes.shape
+    across, along = _stack_lanes(), _stack_lanes()
+    for dim in range(n_columns):
+        origin = flats.points[slot, dim]
+        for lane in range(n_lanes):
+            across[lane] += (lanes[dim, lane] - origin) ** 2
+    for direction in range(flats.first[slot], flats.first[slot] + flats.n_dims[slot]):
+        for dim in range(n_columns):
+            origin, weight = flats.points[slot, dim], flats.directions[direction, dim]
+            for lane in range(n_lanes):
+                along[lane] += weight * (lanes[dim, lane] - origin)
+        for lane in range(n_lanes):
+            across[lane] -= along[lane] * along[lane]
+            along[lane] = 0.0
+    near, limit = np.uint64(0), relation.max_offset**2
+    for lane in range(min(n_lanes, len(flats.points) - tile * TILE)):
+        near |= np.uint64(across[lane] <= limit) << np.uint64(lane)
+    return near
+
+
+@intrinsic
+def _stack_lanes(_typing: Any) -> Any:
+    """A pointer to a tile's worth of zeros on the stack, for helpers, which cannot allocate."""
+
+    def emit(context: Any, builder: Any, signature: Any, _args: Any) -> Any:
+        pointer = cgutils.alloca_once(builder, ir.ArrayType(ir.DoubleType(), TILE))
+        cgutils.memset(builder, pointer, cgutils.intp_t(8 * TILE), 0)
+        return builder.bitcast(pointer, context.get_value_type(signature.return_type))
+
+    return numba.types.CPointer(numba.float64)(), emit
+
+
+@implements(remoteness, OnEachOthersFlat)
+def _remoteness_from_flats(relation: OnEachOthersFlat, first: int, second: int) -> float:
+    """On an exact flat, offsets are rounding; a trace of the whole distance settles those ties."""
+    flats = relation.flats
+    whole, across = split_offset(flats, first, flats.points[second])
+    return max(across, split_offset(flats, second, flats.points[first])[1]) + 1e-10 * whole

@@ -1,0 +1,117 @@
+"""Every row's neighbourhood, a batch at a time, for methods that describe its shape.
+
+Rows are named by their slots in `Tiles`. A neighbourhood includes its own centre.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..core.jit import Array, kernel, lowest_bit, read_only
+from ..core.parameters import integer
+from ..core.table import Table
+from ..core.threads import run_each
+from .lanes import TILE
+from .nearest import nearest_neighbours
+from .relations import EVERY_LANE, Ball, ball, neighbours_in, next_tile
+from .tiles import Tiles
+
+Result = TypeVar("Result")
+
+
+class Batch(NamedTuple):
+    """`members[starts[i] : starts[i + 1]]` are the neighbours of `centres[i]`, among `points`."""
+
+    points: Array
+    centres: Array
+    starts: Array
+    members: Array
+
+
+class Neighbourhoods(NamedTuple):
+    """`gather` makes the batch for a slice of `slots`."""
+
+    slots: Array
+    gather: Callable[[slice], Batch]
+    batch_size: int
+
+    def map(self, function: Callable[[Batch], Result], stage: str) -> list[Result]:
+        size = self.batch_size
+        parts = [slice(start, start + size) for start in range(0, len(self.slots), size)]
+        return run_each(lambda part: function(self.gather(part)), parts, stage)
+
+
+def slots_of_rows(tiles: Tiles) -> Array:
+    slots = np.empty_like(tiles.rows)
+    slots[tiles.rows] = np.arange(len(slots))
+    return slots
+
+
+def within_radius(tiles: Tiles, radius: float, rows: Array | None = None) -> Neighbourhoods:
+    """The balls around `rows`, or around every slot in turn."""
+    slots = np.arange(len(tiles.rows)) if rows is None else slots_of_rows(tiles)[rows]
+    relation = ball(tiles, radius)
+
+    def gather(part: slice) -> Batch:
+        return Batch(read_only(tiles.points), slots[part], *_gather_balls(relation, slots[part]))
+
+    return Neighbourhoods(slots, gather, TILE)
+
+
+def of_size(tiles: Tiles, size: int, rows: Array | None = None) -> Neighbourhoods:
+    """The `size` nearest rows, or all if there are fewer, around `rows` or every slot in turn."""
+    slot_of_row = slots_of_rows(tiles)
+    rows = tiles.rows if rows is None else rows
+    size = min(size, len(tiles.rows))
+    others = nearest_neighbours(tiles, size - 1, rows).rows if size > 1 else rows[:, None][:, :0]
+
+    def gather(part: slice) -> Batch:
+        members = slot_of_row[np.column_stack([rows[part], others[part]])].astype(np.uint32)
+        starts = np.arange(len(members) + 1) * size
+        return Batch(read_only(tiles.points), slot_of_row[rows[part]], starts, members.ravel())
+
+    return Neighbourhoods(slot_of_row[rows], gather, 4 * TILE)
+
+
+@kernel
+def _gather_balls(relation: Ball, slots: Array) -> tuple[Array, Array]:
+    starts = np.empty(len(slots) + 1, np.intp)
+    members = np.empty(len(slots) * len(relation.tiles.rows), np.uint32)
+    near_tiles = np.empty(len(relation.tiles.leaves), np.intp)
+    home = -1
+    n_near = n_members = starts[0] = 0
+    for position, slot in enumerate(slots):
+        if slot // TILE != home:
+            home, n_near = slot // TILE, 0
+            tile = next_tile(relation, home, -1)
+            while tile >= 0:
+                near_tiles[n_near] = tile
+                n_near += 1
+                tile = next_tile(relation, home, tile)
+        for tile in near_tiles[:n_near]:
+            near = neighbours_in(relation, slot, tile, EVERY_LANE)
+            while near:
+                members[n_members] = tile * TILE + lowest_bit(near)
+                n_members += 1
+                near &= near - np.uint64(1)
+        starts[position + 1] = n_members
+    return starts, members[:n_members]
+
+
+def n_neighbors_parameter(rule: Callable[[Table], float], text: str, *, default: Any) -> Any:
+    """The size for `of_size`. `text` states the automatic `rule`."""
+
+    def auto(_model: Any, table: Table) -> int:
+        return min(round(rule(table)), max(5, table.n_rows // 10))
+
+    return integer(
+        default=default,
+        auto=lambda model, table: max(2, auto(model, table)),
+        at_least=2,
+        span=lambda model, table: (4, max(6, min(4 * auto(model, table), table.n_rows // 4))),
+        log=True,
+        symbol="k",
+        help="The nearest rows, itself included, from which a row's subspace is read; "
+        f'"auto" is {text}, and at most a tenth of the rows.',
+    )

@@ -15,8 +15,9 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from ..core.clustering import Clustering
 from ..core.jit import Array
-from ._inputs import clusterings, harmonic_mean
-from ._members import incidence, shared_rows, sizes_of
+from ..core.threads import run_each
+from ._inputs import check_choice, clusterings, harmonic_mean
+from ._members import add_to_rows, incidence, shared_rows, sizes_of
 
 F1Form = Literal["recall", "precision", "merge"]
 MatchOn = Literal["both", "rows", "columns", "cells"]

@@ -24,3 +24,12 @@ def test_answers_only_the_queries_in_their_order():
     queries = np.array([400, 3, 77])
     expected = nearest_neighbours(tiles, 4).rows[queries]
     np.testing.assert_array_equal(nearest_neighbours(tiles, 4, queries).rows, expected)
+
+
+@given(seeds, st.sampled_from([0, 30, 1e4, 1e9]), st.sampled_from(["euclidean", "manhattan"]))
+def test_wide_tables_are_exact_however_far_apart_their_groups(seed, gap, metric):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(rng.integers(8, 200), rng.integers(32, 90)))
+    points = (points.round() if seed % 2 else points) + gap * rng.integers(3, size=(len(points), 1))
+    found = nearest_neighbours(build_tiles(points, metric == "manhattan"), 7)
+    np.testing.assert_array_equal(points[found.rows], points[twin.nearest(points, 7, metric)[0]])

@@ -1,15 +1,27 @@
-"""Exact k nearest neighbours."""
+"""Exact k nearest neighbours.
+
+Float32 rules out most points, and float64 ranks the rest. In a wide table it takes a Euclidean cost
+as |p|² - 2 p·q + |q|², which halves the arithmetic but leaves more doubtful cases.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core import bitsets
-from ..core.jit import Array, halted, inline, kernel, lowest_bit
+from ..core.jit import Array, halted, inline, kernel, lowest_bit, summing_kernel
 from ..core.threads import run_chunks
-from .lanes import TILE
+from .lanes import (
+    GROUP,
+    TILE,
+    compare_group_absolute,
+    compare_group_products,
+    compare_group_squared,
+)
 from .relations import Ball, next_tile_around
-from .tiles import Tiles, cost_between, precedes, screen
+from .tiles import Tiles, cost_between, float32_drift, lane_limits, precedes
+
+_WIDE = 32  # columns
+_ORDER_MARGIN = 1 + 1e-9  # a wide cost is summed in another order than a box's
 
 
 class Nearest(NamedTuple):
@@ -33,48 +45,128 @@ def nearest_neighbours(tiles: Tiles, n_neighbors: int, queries: Array | None = N
     answers = answer_of_row[tiles.rows]
     slots = np.zeros((len(queries), n_neighbors), np.intp)
     costs = np.full(slots.shape, np.inf)
-    arguments = (tiles, bitsets.pack(answers >= 0), answers, slots, costs)
+    expanded = not tiles.manhattan and tiles.points.shape[1] >= _WIDE
+    squares = np.zeros((len(tiles.lanes), TILE), np.float32)
+    if expanded:
+        np.einsum("tcl,tcl->tl", tiles.lanes, tiles.lanes, out=squares)
+    arguments = (tiles, _Form(expanded, squares), _Heaps(answers, slots, costs))
     run_chunks(_search, len(tiles.leaves), *arguments, grain=2, stage="finding neighbours")
     return Nearest(tiles.rows[slots], costs if tiles.manhattan else np.sqrt(costs, out=costs))
 
 
-@kernel
-def _search(
-    start: int,
-    stop: int,
-    halt: Array,
-    tiles: Tiles,
-    asking: Array,
-    answers: Array,
-    slots: Array,
-    costs: Array,
-) -> None:
+class _Form(NamedTuple):
+    expanded: bool
+    squares: Array  # (tile, lane): |p|² if the cost is expanded, and otherwise 0
+
+
+class _Heaps(NamedTuple):
     """Each query keeps a max-heap of its best so far, whose top bounds the search."""
+
+    of_slot: Array  # -1 for a point that is no query
+    slots: Array
+    costs: Array
+
+
+class _Batch(NamedTuple):
+    """The queries of one tile."""
+
+    slots: Array
+    groups: Array  # (group, column, member): their float32 copies
+    limits: Array  # the float32 sum past which no point can be among a query's best
+
+
+@kernel
+def _search(start: int, stop: int, halt: Array, tiles: Tiles, form: _Form, heaps: _Heaps) -> None:
+    groups = np.zeros((TILE // GROUP, tiles.points.shape[1], GROUP), np.float32)
+    batch = _Batch(np.zeros(TILE, np.intp), groups, np.zeros(TILE, np.float32))
     for home in range(start, stop):
-        tile = home if asking[home] else -1
+        n_queries = _gather_queries(tiles, form, heaps, batch, home)
+        tile = home if n_queries else -1
         while tile >= 0 and not halted(halt):
+            for first in range(0, n_queries, GROUP):
+                _offer_tile(tiles, form, heaps, batch, first, tile)
             widest = 0.0
-            lanes = asking[home]
-            while lanes:
-                slot = home * TILE + lowest_bit(lanes)
-                lanes &= lanes - np.uint64(1)
-                _offer_tile(tiles, slot, tile, slots[answers[slot]], costs[answers[slot]])
-                widest = max(widest, costs[answers[slot], 0])
-            tile = next_tile_around(Ball(tiles, 0.0, widest), home, tile) if widest else -1
-        for slot in range(home * TILE, min((home + 1) * TILE, len(answers))):
-            if answers[slot] >= 0:
-                _sort_heap(tiles.points, slots[answers[slot]], costs[answers[slot]])
+            for query in range(n_queries):
+                widest = max(widest, heaps.costs[heaps.of_slot[batch.slots[query]], 0])
+            reach = Ball(tiles, 0.0, widest * _ORDER_MARGIN)
+            tile = next_tile_around(reach, home, tile) if widest else -1
+        for query in range(n_queries):
+            heap = heaps.of_slot[batch.slots[query]]
+            _sort_heap(tiles.points, heaps.slots[heap], heaps.costs[heap])
 
 
 @inline
-def _offer_tile(tiles: Tiles, slot: int, tile: int, slots: Array, costs: Array) -> None:
-    near = screen(tiles, slot, tile, costs[0] if tiles.manhattan else np.sqrt(costs[0]))[1]
+def _gather_queries(tiles: Tiles, form: _Form, heaps: _Heaps, batch: _Batch, home: int) -> int:
+    count = 0
+    for lane in range(TILE):
+        slot = home * TILE + lane
+        batch.limits[lane] = -np.inf
+        if slot < len(heaps.of_slot) and heaps.of_slot[slot] >= 0:
+            batch.slots[count], batch.limits[count] = slot, np.inf
+            for dim in range(tiles.points.shape[1]):
+                value = tiles.lanes[home, dim, lane] * (-2 if form.expanded else 1)
+                batch.groups[count // GROUP, dim, count % GROUP] = value
+            count += 1
+    return count
+
+
+@inline
+def _offer_tile(
+    tiles: Tiles, form: _Form, heaps: _Heaps, batch: _Batch, first: int, tile: int
+) -> None:
+    """Offer a tile to the group of queries that starts at `first`."""
+    lanes, starts = tiles.lanes[tile], form.squares[tile]
+    group, limits = batch.groups[first // GROUP], batch.limits[first:]
+    if form.expanded:
+        masks = compare_group_products(lanes, starts, group, limits)
+    elif tiles.manhattan:
+        masks = compare_group_absolute(lanes, starts, group, limits)
+    else:
+        masks = compare_group_squared(lanes, starts, group, limits)
+    if not (masks[0] | masks[1] | masks[2] | masks[3]):
+        return
+    for member in range(GROUP):
+        if masks[member]:
+            slot = batch.slots[first + member]
+            slots, costs = heaps.slots[heaps.of_slot[slot]], heaps.costs[heaps.of_slot[slot]]
+            _offer_lanes(tiles, slot, tile, masks[member], slots, costs)
+            limits[member] = _limit(tiles, form, slot, costs[0]) if costs[0] else -np.inf
+
+
+@inline
+def _limit(tiles: Tiles, form: _Form, slot: int, cost: float) -> float:
+    """The greatest float32 sum of any point within `cost` of `slot`."""
+    limit = lane_limits(tiles, slot, cost if tiles.manhattan else np.sqrt(cost))[1]
+    if not form.expanded:
+        return limit
+    square = form.squares[slot // TILE, slot % TILE]
+    longest = np.sqrt(square) + np.sqrt(limit)  # of the query and any such point
+    return limit - square + 3 * float32_drift(tiles) * longest * longest
+
+
+@inline
+def _offer_lanes(
+    tiles: Tiles, slot: int, tile: int, lanes: np.uint64, slots: Array, costs: Array
+) -> None:
+    near = lanes
     while near and costs[0] > 0:
         other = tile * TILE + lowest_bit(near)
         near &= near - np.uint64(1)
-        cost = cost_between(tiles, slot, other)
+        if tiles.points.shape[1] < _WIDE:
+            cost = cost_between(tiles, slot, other)
+        else:
+            cost = _wide_cost(tiles.points[slot], tiles.points[other], tiles.manhattan)
         if other != slot and _is_nearer(tiles.points, cost, other, costs[0], slots[0]):
             _replace_top(tiles.points, slots, costs, len(slots), other, cost)
+
+
+@summing_kernel
+def _wide_cost(point: Array, other: Array, manhattan: bool) -> float:
+    total = 0.0
+    for dim in range(len(point)):
+        gap = point[dim] - other[dim]
+        total += abs(gap) if manhattan else gap * gap
+    return total
 
 
 @inline

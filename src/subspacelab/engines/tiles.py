@@ -170,14 +170,27 @@ def cost_between(tiles: Tiles, first: int, second: int) -> float:
 
 
 @inline
-def screen(tiles: Tiles, slot: int, tile: int, radius: float) -> tuple[np.uint64, np.uint64]:
-    """Masks of the tile's points that are surely, and possibly, within `radius` of `slot`."""
-    drift = (tiles.points.shape[1] + 8) * _FLOAT32_EPS
+def float32_drift(tiles: Tiles) -> float:
+    """Twice the most that rounding can change a sum over the columns, as a share of its terms."""
+    return (tiles.points.shape[1] + 8) * _FLOAT32_EPS
+
+
+@inline
+def lane_limits(tiles: Tiles, slot: int, radius: float) -> tuple[float, float]:
+    """The float32 sums up to which a point is surely, and possibly, within `radius` of `slot`."""
+    drift = float32_drift(tiles)
     inner = (radius * tiles.scale - tiles.slack[slot]) * (1 - drift)
     outer = (radius * tiles.scale + tiles.slack[slot]) * (1 + drift)
+    return (inner, outer) if tiles.manhattan else (inner * abs(inner), outer * outer)
+
+
+@inline
+def screen(tiles: Tiles, slot: int, tile: int, radius: float) -> tuple[np.uint64, np.uint64]:
+    """Masks of the tile's points that are surely, and possibly, within `radius` of `slot`."""
+    inner, outer = lane_limits(tiles, slot, radius)
     if tiles.manhattan:
         return compare_absolute(tiles.lanes, slot, tile, inner, outer)
-    return compare_squared(tiles.lanes, slot, tile, inner * abs(inner), outer * outer)
+    return compare_squared(tiles.lanes, slot, tile, inner, outer)
 
 
 @inline

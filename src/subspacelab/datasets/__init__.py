@@ -3,6 +3,7 @@
 from .biclusters import make_biclusters
 from .bundled import BUNDLED, load
 from .flats import make_flat_hierarchy, make_flats
+from .online import fetch_20newsgroups, fetch_control_charts
 from .planted import make_subspace_clusters
 from .published import (
     make_control_charts,
@@ -14,6 +15,8 @@ from .published import (
 
 __all__ = [
     "BUNDLED",
+    "fetch_20newsgroups",
+    "fetch_control_charts",
     "load",
     "make_biclusters",
     "make_control_charts",

@@ -61,6 +61,8 @@ def make_subspace_clusters(
     check_lengths(spread=spread)
     if subspaces is None:
         subspaces = draw_subspaces(rng, n_columns, n_clusters, n_dims, distinct=overlap > 0)
+    if not all(0 < len(set(dims)) == len(dims) for dims in subspaces):
+        raise ValueError("Each subspace must list one or more different columns.")
     members = rows_by_label(deal_rows(rng, n_rows, len(subspaces), noise, sizes))
     if overlap:
         _check_can_overlap(subspaces)

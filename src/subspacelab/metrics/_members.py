@@ -1,6 +1,7 @@
-"""Work on clusters' rows that leaves bitsets packed: unpacked, thousands would not fit in memory."""
+"""Work on clusters' rows that leaves bitsets packed, since thousands would not fit unpacked."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -44,7 +45,7 @@ def shared_rows(
     by_words = (len(first) + 10) * (len(second) + 10) * bitsets.n_words(n_rows)
     if by_lists <= max(by_words, _SMALL_JOB):
         left, right = (incidence([*map(rows_of, side)], n_rows) for side in (first, second))
-        return (left @ right.T).tocoo()
+        return (left @ right.T).sorted_indices().tocoo()
     if len(first) < len(second):
         return shared_rows(second, first, n_rows).T
     held = _words(second, n_rows)
@@ -53,6 +54,16 @@ def shared_rows(
         return _count_shared(halt, _words(first[start:stop], n_rows), held)
 
     return sparse.coo_array(np.concatenate(run_chunks(of_clusters, len(first))))
+
+
+def union(clusters: Sequence[Cluster], n_rows: int) -> Cluster:
+    """The rows that are in any of the clusters."""
+    if len(clusters) == 1:
+        return clusters[0]
+    if sizes_of(clusters).sum() < bitsets.n_words(n_rows) * len(clusters):
+        return Cluster(np.concatenate([*map(rows_of, clusters)]))
+    words = reduce(np.bitwise_or, (_words([cluster], n_rows)[0] for cluster in clusters))
+    return Cluster(PackedRows(words, int(bitsets.count(words))))
 
 
 def _words(clusters: Sequence[Cluster], n_rows: int) -> Array:

@@ -4,144 +4,18 @@ A cluster covers the cells `rows` x `dims`. A label array stands for clusters in
 empty clusterings agree perfectly, and one empty clustering gets the worst score.
 """
 
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from ..core.clustering import Clustering
-from ..core.jit import Array
-from ..core.threads import run_each
-from ._inputs import check_choice, clusterings, harmonic_mean
-from ._members import add_to_rows, incidence, shared_rows, sizes_of
+from ..core.clustering import rows_by_label
+from ._comparison import Comparison, Side
+from ._inputs import check_choice, harmonic_mean
+from ._members import shared_rows, sizes_of, union
 
 F1Form = Literal["recall", "precision", "merge"]
 MatchOn = Literal["both", "rows", "columns", "cells"]
-
-_MAX_DENSE_PAIRS = 25_000_000
-
-
-class Shared:
-    """How much each true cluster shares with each found one, and how large each is."""
-
-    def __init__(self, counts: sparse.coo_array, true_sizes: Array, found_sizes: Array) -> None:
-        kept = counts.data > 0
-        self.true, self.found, self.counts = counts.row[kept], counts.col[kept], counts.data[kept]
-        self.true_sizes, self.found_sizes = true_sizes, found_sizes
-        self.shape = (len(true_sizes), len(found_sizes))
-        self._summed_sizes = true_sizes[self.true] + found_sizes[self.found]
-
-    @property
-    def dice(self) -> Array:
-        return 2 * self.counts / self._summed_sizes
-
-    @property
-    def jaccard(self) -> Array:
-        return self.counts / (self._summed_sizes - self.counts)
-
-    def mean_best(self, scores: Array, over: Literal["true", "found"]) -> float:
-        """The mean, over one side's clusters, of each one's best score."""
-        if 0 in self.shape:
-            return float(self.shape == (0, 0))
-        best = np.zeros(self.shape[over == "found"])
-        np.maximum.at(best, self.found if over == "found" else self.true, scores)
-        return float(best.mean())
-
-    def best_matching(self, scores: Array) -> float:
-        """The greatest total score of any one-to-one matching."""
-        if not len(scores):
-            return 0.0
-        table = sparse.csr_array((scores, (self.true, self.found)), shape=self.shape)
-        if self.shape[0] * self.shape[1] <= _MAX_DENSE_PAIRS:
-            return float(table[linear_sum_assignment(table.toarray(), maximize=True)].sum())
-        # The sparse solver must match every row, so each gets a spare partner that is worth least.
-        table = (table if self.shape[0] <= self.shape[1] else table.T.tocsr()).astype(float)
-        table.data += 1
-        padded = sparse.hstack([table, sparse.eye_array(min(self.shape))], format="csr")
-        pairs = min_weight_full_bipartite_matching(padded, maximize=True)
-        return float((padded[pairs] - 1).sum())
-
-
-class Comparison:
-    """Two clusterings of one table. What they share is counted once, for all the measures."""
-
-    def __init__(self, truth: Any, found: Any) -> None:
-        self.truth, self.found = clusterings(truth, found)
-        self.n_columns = max(self.truth.n_columns, self.found.n_columns, 1)
-
-    @cached_property
-    def rows(self) -> Shared:
-        counts = shared_rows(self.truth, self.found, self.truth.n_rows)
-        return Shared(counts, sizes_of(self.truth), sizes_of(self.found))
-
-    @cached_property
-    def _dims(self) -> tuple[sparse.csr_array, sparse.csr_array]:
-        widths = self.truth.n_columns, self.found.n_columns
-        if all(widths) and widths[0] != widths[1]:
-            raise ValueError(f"truth has {widths[0]} columns, and found has {widths[1]}.")
-        return self._dims_of(self.truth), self._dims_of(self.found)
-
-    def _dims_of(self, clustering: Clustering) -> sparse.csr_array:
-        listed = [cluster.dims for cluster in clustering if cluster.dims is not None]
-        if len(listed) < len(clustering):
-            raise ValueError(
-                "This measure compares sets of columns, and an oriented cluster has none. "
-                "Compare rows alone, with `subspace_f1` or `extended_bcubed`."
-            )
-        if not clustering.n_columns:
-            listed = [np.arange(self.n_columns)] * len(clustering)
-        return incidence(listed, self.n_columns)
-
-    @cached_property
-    def columns(self) -> Shared:
-        """For distinct subspaces, of which there may be far fewer than clusters."""
-        true, found = (
-            dims[first] for dims, (first, _) in zip(self._dims, self._subspaces, strict=True)
-        )
-        return Shared((true @ found.T).tocoo(), true.sum(axis=1), found.sum(axis=1))
-
-    @cached_property
-    def _subspaces(self) -> list[tuple[Array, Array]]:
-        return [_distinct_rows(dims) for dims in self._dims]
-
-    def shared_columns(self, true: Array, found: Array) -> Array:
-        """The number of columns in common, for each of the listed pairs of clusters."""
-        columns = self.columns
-        if not len(true):
-            return np.zeros(0, np.int64)
-        table = sparse.csr_array((columns.counts, (columns.true, columns.found)), columns.shape)
-        return table[self._subspaces[0][1][true], self._subspaces[1][1][found]]
-
-    @cached_property
-    def cells(self) -> Shared:
-        rows, (true_dims, found_dims) = self.rows, self._dims
-        counts = rows.counts * self.shared_columns(rows.true, rows.found)
-        return Shared(
-            sparse.coo_array((counts, (rows.true, rows.found)), rows.shape),
-            rows.true_sizes * true_dims.sum(axis=1),
-            rows.found_sizes * found_dims.sum(axis=1),
-        )
-
-    def e4sc(self) -> float:
-        cells = self.cells
-        return harmonic_mean(
-            cells.mean_best(cells.dice, "true"), cells.mean_best(cells.dice, "found")
-        )
-
-    def consensus(self) -> float:
-        cells = self.cells
-        return cells.best_matching(cells.jaccard) / max(cells.shape) if max(cells.shape) else 1.0
-
-
-def _distinct_rows(matrix: sparse.csr_array) -> tuple[Array, Array]:
-    """The first of each kind of row in a matrix of ones, and each row's kind."""
-    keys = [positions.tobytes() for positions in np.split(matrix.indices, matrix.indptr[1:])[:-1]]
-    kinds = pd.factorize(np.array(keys, dtype=object))[0]
-    return np.unique(kinds, return_index=True)[1], kinds
 
 
 def e4sc(truth: Any, found: Any) -> float:
@@ -149,12 +23,148 @@ def e4sc(truth: Any, found: Any) -> float:
 
     Symmetric, from 0 to 1; every cluster weighs the same, and exact duplicates cost nothing.
     """
-    return Comparison(truth, found).e4sc()
+    return e4sc_of(Comparison(truth, found))
 
 
 def consensus(truth: Any, found: Any) -> float:
     """The consensus score (Hochreiter et al. 2010): Jaccard on cells, matched one to one.
 
-    Symmetric, from 0 to 1; duplicates and missed clusters both lower it.
+    Symmetric, from 0 to 1; duplicates and missed clusters both lower it. It equals scikit-learn's
+    `consensus_score`, which needs a dense mask of every cluster and a Python call for every pair.
     """
-    return Comparison(truth, found).consensus()
+    return consensus_of(Comparison(truth, found))
+
+
+def rnia(truth: Any, found: Any) -> float:
+    """Relative non-intersecting area (Patrikainen & Meilă 2006). An error: 0 is best.
+
+    The share of covered cells, counted as often as they are covered, that only one side covers.
+    Splits and merges cost nothing.
+    """
+    return rnia_of(Comparison(truth, found))
+
+
+def clustering_error(truth: Any, found: Any) -> float:
+    """CE (Patrikainen & Meilă 2006). An error: 0 is best, and it is never below `rnia`.
+
+    The share of covered cells that the best one-to-one matching of clusters leaves unexplained.
+    """
+    return clustering_error_of(Comparison(truth, found))
+
+
+def subspace_f1(truth: Any, found: Any, *, form: F1Form = "merge") -> float:
+    """F1 on rows alone (Müller et al. 2009), so oriented clusters are fine.
+
+    The "recall" form is the mean of each true cluster's best F1, and the "precision" form that of
+    each found cluster's. The "merge" form first gives each found cluster to the true cluster of
+    which it covers the greatest share, and so forgives splitting. A tie goes to the larger true
+    cluster, and a found cluster of pure noise goes to none.
+    """
+    check_choice("form", form, F1Form)
+    return subspace_f1_of(Comparison(truth, found), form)
+
+
+def relevance(truth: Any, found: Any, *, on: MatchOn = "both") -> float:
+    """Bicluster relevance (Prelić et al. 2006): the mean of each found cluster's best Jaccard.
+
+    It is taken on "rows", on "columns", on "cells", or as the geometric mean of the first two
+    ("both"), whose best matches may be different clusters.
+    """
+    return match_score_of(Comparison(truth, found), "found", on)
+
+
+def recovery(truth: Any, found: Any, *, on: MatchOn = "both") -> float:
+    """Bicluster recovery: as `relevance`, but the mean over the true clusters."""
+    return match_score_of(Comparison(truth, found), "true", on)
+
+
+def subspace_table(truth: Any, found: Any) -> pd.DataFrame:
+    """True against found subspaces, as Parsons, Haque & Liu (2004) print them.
+
+    Each true cluster has a row. Its match is the found cluster that agrees with it on most cells
+    (by F1, then by F1 on rows), among those that have at least half of their rows in it.
+    """
+    comparison = Comparison(truth, found)
+    rows, cells = comparison.rows, comparison.cells
+    summed = cells.true_sizes[rows.true] + cells.found_sizes[rows.found]
+    # Adding 1 keeps a cluster with the right rows, but none of the right columns, in the running.
+    scores = 1 + 2 * comparison.cells_of_row_pairs / np.maximum(summed, 1)
+    scores[2 * rows.counts < rows.found_sizes[rows.found]] = 0
+    matches = {rows.true[pair]: pair for pair in rows.best_pairs("true", scores, rows.dice)}
+    lines = []
+    for position, cluster in enumerate(comparison.truth):
+        wanted = cluster.dim_names or ()
+        line = {"true columns": ", ".join(wanted), "found columns": "none found"}
+        line |= {"missed": "", "extra": ""}
+        counts = {"true rows": cluster.size}
+        if (pair := matches.get(position)) is not None:
+            match = comparison.found[rows.found[pair]]
+            named = match.dim_names or ()
+            line["found columns"] = ", ".join(named)
+            line["missed"], line["extra"] = _without(wanted, named), _without(named, wanted)
+            counts |= {"found rows": match.size, "shared rows": rows.counts[pair]}
+            counts["found cluster"] = rows.found[pair]
+        lines.append(line | counts)
+    texts = ["true columns", "found columns", "missed", "extra"]
+    numbers = ["true rows", "found rows", "shared rows", "found cluster"]
+    table = pd.DataFrame(lines, columns=texts + numbers).rename_axis("true cluster")
+    return table.astype(dict.fromkeys(numbers, "Int64"))
+
+
+def _without(names: tuple[str, ...], others: tuple[str, ...]) -> str:
+    """The names that `others` lacks; nothing if that side, being bare labels, names none."""
+    known = set(others)
+    return ", ".join(name for name in names if known and name not in known)
+
+
+def e4sc_of(comparison: Comparison) -> float:
+    cells = comparison.cells
+    dice = cells.dice
+    return harmonic_mean(
+        comparison.mean(cells.best(dice, "true")), comparison.mean(cells.best(dice, "found"))
+    )
+
+
+def consensus_of(comparison: Comparison) -> float:
+    cells = comparison.cells
+    return cells.best_matching(cells.jaccard) / max(cells.shape) if max(cells.shape) else 1.0
+
+
+def rnia_of(comparison: Comparison) -> float:
+    difference, covered = comparison.areas
+    return difference / covered if covered else 0.0
+
+
+def clustering_error_of(comparison: Comparison) -> float:
+    cells, covered = comparison.cells, comparison.areas[1]
+    return (covered - cells.best_matching(cells.counts)) / covered if covered else 0.0
+
+
+def subspace_f1_of(comparison: Comparison, form: F1Form) -> float:
+    rows = comparison.rows
+    if form != "merge":
+        return comparison.mean(rows.best(rows.dice, "true" if form == "recall" else "found"))
+    pairs = rows.best_pairs("found", rows.counts / rows.true_sizes[rows.true], rows.counts)
+    given_to = np.full(len(comparison.found), -1)
+    given_to[rows.found[pairs]] = rows.true[pairs]
+    groups = {true: group for true, group in enumerate(rows_by_label(given_to)) if len(group)}
+    true = [comparison.truth[position] for position in groups]
+    merged = [
+        union([comparison.found[position] for position in group], comparison.n_rows)
+        for group in groups.values()
+    ]
+    scores = np.zeros(len(comparison.truth))
+    if groups:
+        shared = shared_rows(true, merged, comparison.n_rows).diagonal()
+        scores[list(groups)] = 2 * shared / (sizes_of(true) + sizes_of(merged))
+    return comparison.mean(scores)
+
+
+def match_score_of(comparison: Comparison, side: Side, on: MatchOn) -> float:
+    check_choice("on", on, MatchOn)
+    if on == "both":
+        on_rows = match_score_of(comparison, side, "rows")
+        return float(np.sqrt(on_rows * match_score_of(comparison, side, "columns")))
+    shared = getattr(comparison, on)
+    best = shared.best(shared.jaccard, side)
+    return comparison.mean(best[comparison.subspaces[side].kinds] if on == "columns" else best)

@@ -166,7 +166,7 @@ def test_control_charts():
     data = datasets.make_control_charts(random_state=0)
     assert data.X.shape == (600, 60)
     means = data.X.groupby(data.labels, sort=False).mean()
-    assert means["t60"].drop("Cyclic").tolist() == approx([30, 51, 9, 43.75, 16.25], abs=2)
+    assert means["t59"].drop("Cyclic").tolist() == approx([30, 50.65, 9.35, 43.75, 16.25], abs=2)
     assert means["t19"].drop("Cyclic").tolist() == approx([30, 36.65, 23.35, 30, 30], abs=1.5)
     assert means.loc["Cyclic", "t3"] == approx(42.3, abs=1.5)
 

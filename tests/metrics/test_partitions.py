@@ -78,7 +78,7 @@ def test_missing_labels_are_noise():
 def test_named_rows_are_matched_by_name():
     truth = pd.Series(TRUTH, index=[*"abcdef"])
     found = sl.Clustering.from_labels(truth[[*"adbecf"]])
-    assert metrics.bcubed(truth, found).f == approx(1)
+    assert metrics.bcubed(truth, found).f == metrics.report(truth, found)["bcubed_f"] == approx(1)
     assert metrics.bcubed(truth.to_numpy(), found).f < 0.6
 
 

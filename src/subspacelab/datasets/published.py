@@ -103,13 +103,13 @@ def make_subspaces_10d(*, random_state: Any = None) -> Dataset:
 def make_control_charts(n_per_class: int = 100, *, random_state: Any = None) -> Dataset:
     """Poc López's (2018) third set: Alcock & Manolopoulos's (1999) six kinds of control chart.
 
-    A row is 30 + U(-6, 6) at times 1 to 60, plus nothing, a sine (amplitude and period in 10-15),
+    A row is 30 + U(-6, 6) at times 0 to 59, plus nothing, a sine (amplitude and period in 10-15),
     a trend (slope ±0.2-0.5) or a step (±7.5-20, from a time in 20-40).
     """
     if n_per_class < 1:
         raise ValueError(f"n_per_class={n_per_class} must be at least 1.")
     rng = make_rng(random_state)
-    times = np.arange(1, 61)
+    times = np.arange(60)
 
     def draw(low: float, high: float) -> Array:
         return rng.uniform(low, high, (n_per_class, 1))

@@ -38,11 +38,7 @@ def check_choice(name: str, value: str, choices: Any) -> None:
 def clusterings(truth: Any, found: Any) -> tuple[Clustering, Clustering]:
     """Both as `Clustering`s, with the truth's rows and columns in the order of the result's."""
     truth, found = _clustering(truth, "truth"), _clustering(found, "found")
-    if truth.n_rows != found.n_rows:
-        raise ValueError(f"truth has {truth.n_rows} rows, and found has {found.n_rows}.")
-    if not truth.n_rows:
-        raise ValueError("There are no rows to compare.")
-    rows = _new_positions(truth.row_names, found.row_names)
+    rows = _paired_rows(truth.row_names, found.row_names)
     dims = _new_positions(truth.column_names, found.column_names)
     if rows is None and dims is None:
         return truth, found
@@ -62,12 +58,28 @@ def clusterings(truth: Any, found: Any) -> tuple[Clustering, Clustering]:
 def _clustering(labelling: Any, name: str) -> Clustering:
     if isinstance(labelling, Clustering):
         return labelling
+    return Clustering.from_labels(_labels(labelling, name))
+
+
+def _labels(labelling: Any, name: str) -> pd.Series:
+    """Codes from 0, and -1 for noise. It makes no clusters, which is slow for very many labels."""
+    if isinstance(labelling, Clustering):
+        return pd.Series(labelling.labels, labelling.row_names)
     if np.ndim(labelling) != 1:
         raise ValueError(
             f"{name} must be a Clustering or one label for each row, such as `data.truth`, "
             "`data.labels` or `model.clustering_`."
         )
-    return Clustering.from_labels(labelling)
+    labels = pd.Series(labelling)
+    return pd.Series(pd.factorize(labels.mask(labels.isin([-1])), sort=True)[0], labels.index)
+
+
+def _paired_rows(true_names: pd.Index, found_names: pd.Index) -> Array | None:
+    if len(true_names) != len(found_names):
+        raise ValueError(f"truth has {len(true_names)} rows, and found has {len(found_names)}.")
+    if not len(true_names):
+        raise ValueError("There are no rows to compare.")
+    return _new_positions(true_names, found_names)
 
 
 def _new_positions(names: pd.Index, wanted: pd.Index) -> Array | None:
@@ -85,7 +97,10 @@ def _new_positions(names: pd.Index, wanted: pd.Index) -> Array | None:
 def labellings(truth: Any, found: Any, noise: NoisePolicy) -> tuple[Array, Array]:
     """One label a row from each, with the noise policy applied."""
     check_choice("noise", noise, NoisePolicy)
-    true_labels, found_labels = (side.labels for side in clusterings(truth, found))
+    truth, found = _labels(truth, "truth"), _labels(found, "found")
+    true_labels, found_labels = truth.to_numpy(), found.to_numpy()
+    if (rows := _paired_rows(truth.index, found.index)) is not None:
+        found_labels = found_labels[rows]
     if noise == "exclude":
         kept = clustered_in_both(true_labels, found_labels)
         return true_labels[kept], found_labels[kept]

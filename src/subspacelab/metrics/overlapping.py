@@ -60,9 +60,9 @@ def extended_bcubed(
     0.01 and with an `EstimateWarning`, unless `exact` is set.
     """
     check_choice("noise", noise, NoisePolicy)
-    truth, found = clusterings(truth, found)
     if not (_overlaps(truth) or _overlaps(found)):
         return bcubed(truth, found, noise=noise)
+    truth, found = clusterings(truth, found)
     sides = [_with_noise(side) if noise == "cluster" else list(side) for side in (truth, found)]
     both, n_rows = sides[0] + sides[1], truth.n_rows
     rows = np.arange(n_rows)
@@ -110,8 +110,8 @@ def elki_bcubed(truth: Any, found: Any, *, noise: ElkiNoise = "cluster") -> Scor
     return bcubed_of_table(shared_rows(clusters, classes, truth.n_rows))
 
 
-def _overlaps(clustering: Clustering) -> bool:
-    return sum(map(len, clustering)) + len(clustering.noise) > clustering.n_rows
+def _overlaps(side: Any) -> bool:
+    return isinstance(side, Clustering) and sum(map(len, side)) + len(side.noise) > side.n_rows
 
 
 def _with_noise(clustering: Clustering) -> list[Cluster]:

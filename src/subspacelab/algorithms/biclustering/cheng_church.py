@@ -10,6 +10,7 @@ from ...core.estimator import Biclusterer, Found
 from ...core.jit import Array
 from ...core.parameters import Auto, fitted, flag, real
 from ...core.progress import checkpoint, report
+from ...core.steps import Edit, EditTrace
 from ...core.table import Table
 from ...engines.residue import line_residues, mean_squared_residue
 
@@ -91,20 +92,26 @@ class ChengChurch(Biclusterer):
         ceiling = self.max_residue_ * (1 + 1e-9) + rounding
 
         clusters: dict[tuple[bytes, bytes], Cluster] = {}
+        edits = [Edit("start", *whole, np.nan)]
         for done in range(self.n_clusters_):
             report(f"bicluster {done + 1}", done / self.n_clusters_)
-            seed = self._delete(masked, whole, ceiling)
-            block = self._delete(original, _without_absent(seed, absent), ceiling)
+            log = [] if done else edits  # only the first search is kept
+            seed = self._delete(masked, whole, ceiling, log)
+            block = self._delete(original, _without_absent(seed, absent), ceiling, log)
             if min(map(len, block)) >= 2:
+                trimmed = block
                 block, signs = self._add(original, absent, block, rounding, ceiling)
+                added = (np.setdiff1d(*sides) for sides in zip(block, trimmed, strict=True))
+                residue = line_residues(original, *trimmed)[0].mean()
+                log.append(Edit("add", next(added), next(added), residue))
                 key = (block.rows.tobytes(), block.columns.tobytes())
                 clusters.setdefault(key, _bicluster(table.points, block, signs))
             for rows, columns in (seed, block):
                 shape = (len(rows), len(columns))
                 masked[np.ix_(rows, columns)] = rng.uniform(-half_range, half_range, shape)
-        return Found(list(clusters.values()))
+        return Found(list(clusters.values()), [EditTrace(tuple(edits))])
 
-    def _delete(self, matrix: Array, block: _Block, ceiling: float) -> _Block:
+    def _delete(self, matrix: Array, block: _Block, ceiling: float, log: list[Edit]) -> _Block:
         """Drop the worst rows and columns until the residue is low enough, or nothing is left."""
         sides = list(block)
         bulk_turn, idle_turns = 0, 0
@@ -123,6 +130,8 @@ class ChengChurch(Biclusterer):
                 idle_turns += 1
             else:
                 side, stays = self._single_deletion(scores)
+            gone, none = sides[side][~stays], sides[side][:0].copy()
+            log.append(Edit("drop", none if side else gone, gone if side else none, residue))
             sides[side] = sides[side][stays]
         return _Block(sides[0][:0], sides[1][:0])
 

@@ -11,6 +11,7 @@ from ...core.details import Centres
 from ...core.estimator import Estimator, Found
 from ...core.jit import Array, kernel, read_only
 from ...core.parameters import Auto, fitted, flag, integer, real
+from ...core.steps import MedoidTrace, MedoidTrial
 from ...core.table import Table
 from ...core.threads import run_each
 from ...engines.assignment import (
@@ -47,8 +48,9 @@ class _Search:
         self.points = table.take(self.rows)
         self.background = table.background if model.ignore_background else np.nan
 
-    def best(self, rng: np.random.Generator, n_init: int) -> _Trial:
-        return min(run_each(self._climb, rng.spawn(n_init), "restarts"), key=lambda t: t.cost)
+    def best(self, rng: np.random.Generator, n_init: int) -> tuple[_Trial, MedoidTrace]:
+        climbs = run_each(self._climb, rng.spawn(n_init), "restarts")
+        return min(climbs, key=lambda climb: climb[0].cost)
 
     def _pool(self, rng: np.random.Generator) -> Array:
         """Phase 1: well-separated candidates from a random draw."""
@@ -60,10 +62,11 @@ class _Search:
                 break
         return pool
 
-    def _climb(self, rng: np.random.Generator) -> _Trial:
+    def _climb(self, rng: np.random.Generator) -> tuple[_Trial, MedoidTrace]:
         """Phase 2: replace the best set's bad medoids until that stops helping."""
         pool = self._pool(rng)
         best = self._evaluate(rng.permutation(pool)[: self.model.n_clusters_])
+        log = [MedoidTrial(self.rows[best.medoids], best.subspaces, best.cost, True)]
         fruitless = 0
         while fruitless < self.model.patience:
             sizes = np.bincount(best.assigned.labels, minlength=len(best.medoids))
@@ -77,8 +80,12 @@ class _Search:
             medoids[replaced] = spare[: len(replaced)]
             trial = self._evaluate(medoids)
             fruitless = 0 if trial.cost < 0.99 * best.cost else fruitless + 1
-            best = trial if trial.cost < best.cost * (1 - 1e-9) else best
-        return best
+            is_better = bool(trial.cost < best.cost * (1 - 1e-9))
+            log.append(
+                MedoidTrial(self.rows[trial.medoids], trial.subspaces, trial.cost, is_better)
+            )
+            best = trial if is_better else best
+        return best, MedoidTrace(tuple(log))
 
     def _evaluate(self, medoids: Array) -> _Trial:
         centres = self.points[medoids]
@@ -157,7 +164,7 @@ def _auto_n_dims(model: "PROCLUS", table: Table) -> float:
         return 2
     rng = common.make_rng(model.random_state)
     search = _Search(model, table, np.clip(table.n_columns // 4, 2, 4), rng)
-    pilot = search.best(rng, 4)
+    pilot = search.best(rng, 4)[0]
     overall = np.abs(search.points - search.points.mean(axis=0)).mean(axis=0)
     labels, distances = pilot.assigned
     counts = []
@@ -230,7 +237,7 @@ class PROCLUS(Estimator):
             )
         rng = common.make_rng(self.random_state)
         search = _Search(self, table, self.n_dims_, rng)
-        best = search.best(rng, self.n_init)
+        best, trace = search.best(rng, self.n_init)
 
         # Phase 3: the best clusters, over all rows, take the place of the localities.
         points, centres = table.points, search.points[best.medoids]
@@ -245,7 +252,7 @@ class PROCLUS(Estimator):
         self.cluster_centers_, self.subspaces_ = centres[used], subspaces[used]
         self.reaches_ = reaches[used]
         clusters = [Cluster(members[label], subspaces[label]) for label in used]
-        return Found(clusters, [Centres(self.cluster_centers_, self.medoid_indices_)])
+        return Found(clusters, [Centres(self.cluster_centers_, self.medoid_indices_), trace])
 
     def _reaches(self, search: _Search, centres: Array, subspaces: Array) -> Array:
         reaches = np.full(len(centres), np.inf)

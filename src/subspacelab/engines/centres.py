@@ -5,6 +5,7 @@ dense. A *cost* is the sum of `|difference| ** power` over the columns: by defau
 Euclidean distance. At an infinite power it is the largest difference.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,13 +31,24 @@ def dense_rows(points: Any, rows: Any) -> Array:
 
 def plus_plus(points: Any, count: int, rng: np.random.Generator, power: float = 2.0) -> Array:
     """Up to `count` distinct rows by k-means++, each the best of a few draws."""
-    chosen = [int(rng.integers(points.shape[0]))]
-    costs = costs_from(points, dense_rows(points, chosen), power)[0]
+
+    def costs_of(rows: Any) -> Array:
+        return costs_from(points, dense_rows(points, rows), power)
+
+    return plus_plus_by(costs_of, points.shape[0], count, rng)
+
+
+def plus_plus_by(
+    costs_of: Callable[[Any], Array], n_rows: int, count: int, rng: np.random.Generator
+) -> Array:
+    """`plus_plus` for any cost: `costs_of(rows)` makes a new array, shaped (those rows, all)."""
+    chosen = [int(rng.integers(n_rows))]
+    costs = costs_of(chosen)[0]
     n_draws = 2 + int(np.log(count))
     while len(chosen) < count and costs.any():
         running = np.cumsum(costs)
         draws = np.searchsorted(running, (1 - rng.random(n_draws)) * running[-1])
-        trials = costs_from(points, dense_rows(points, draws), power)
+        trials = costs_of(draws)
         totals = np.minimum(trials, costs, out=trials).sum(axis=1)
         best = (totals <= totals.min() * (1 + 1e-9)).argmax()  # rounding settles no tie
         chosen.append(int(draws[best]))

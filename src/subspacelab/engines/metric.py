@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
-from ..core.jit import Array
 from ..core.table import Table
 from .tiles import Tiles, build_tiles
 
 
 def tiles_for(table: Table, metric: str) -> Tiles:
-    points = _directions(table.points) if metric == "cosine" else table.points
+    points = directions(table.points) if metric == "cosine" else table.points
     return build_tiles(points, manhattan=metric == "manhattan")
 
 
@@ -24,11 +25,17 @@ def distance_of(radius: Any, metric: str) -> Any:
     return radius**2 / 2 if metric == "cosine" else radius
 
 
-def _directions(points: Array) -> Array:
-    """Unit vectors. Rows of zeros share an extra axis, at a right angle to everything else."""
+def directions(points: Any, *, spare_axis: bool = False) -> Any:
+    """Unit vectors. Rows of zeros share an extra axis, at a right angle to everything else.
+
+    With `spare_axis`, or in a CSR array, that last column is there even if no row needs it.
+    """
+    if sparse.issparse(points):
+        is_empty = sparse.csr_array(np.diff(points.indptr)[:, None] == 0)
+        return normalize(sparse.hstack([normalize(points, "max"), is_empty], format="csr"))
     peaks = np.abs(points).max(axis=1, keepdims=True)
-    directions = points / np.where(peaks > 0, peaks, 1)
-    if not peaks.all():
-        directions = np.hstack([directions, peaks == 0])
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    return directions
+    units = points / np.where(peaks > 0, peaks, 1)
+    if spare_axis or not peaks.all():
+        units = np.hstack([units, peaks == 0])
+    units /= np.linalg.norm(units, axis=1, keepdims=True)
+    return units

@@ -22,6 +22,7 @@ from .tiles import Tiles, cost_between, float32_drift, lane_limits, precedes
 
 _WIDE = 32  # columns
 _ORDER_MARGIN = 1 + 1e-9  # a wide cost is summed in another order than a box's
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
 class Nearest(NamedTuple):
@@ -31,14 +32,21 @@ class Nearest(NamedTuple):
     distances: Array
 
 
-def nearest_neighbours(tiles: Tiles, n_neighbors: int, queries: Array | None = None) -> Nearest:
-    """The neighbours of the distinct rows `queries`, or of all rows.
-
-    A row is not its own neighbour. Ties go to the lexicographically first point.
-    """
-    n_rows = len(tiles.rows)
+def require_rows_for_neighbours(n_neighbors: int, n_rows: int) -> None:
     if not 0 < n_neighbors < n_rows:
         raise ValueError(f"n_neighbors={n_neighbors} needs more than the table's {n_rows} rows.")
+
+
+def nearest_neighbours(
+    tiles: Tiles, n_neighbors: int, queries: Array | None = None, *, scatter_ties: bool = False
+) -> Nearest:
+    """The neighbours of the distinct rows `queries`, or of all rows.
+
+    A row is not its own neighbour. Ties go to the lexicographically first point, or with
+    `scatter_ties` to one that differs from query to query, so that no row wins more than its share.
+    """
+    n_rows = len(tiles.rows)
+    require_rows_for_neighbours(n_neighbors, n_rows)
     queries = np.arange(n_rows) if queries is None else queries
     answer_of_row = np.full(n_rows, -1)
     answer_of_row[queries] = np.arange(len(queries))
@@ -49,7 +57,7 @@ def nearest_neighbours(tiles: Tiles, n_neighbors: int, queries: Array | None = N
     squares = np.zeros((len(tiles.lanes), TILE), np.float32)
     if expanded:
         np.einsum("tcl,tcl->tl", tiles.lanes, tiles.lanes, out=squares)
-    arguments = (tiles, _Form(expanded, squares), _Heaps(answers, slots, costs))
+    arguments = (tiles, _Form(expanded, squares), _Heaps(answers, slots, costs, scatter_ties))
     run_chunks(_search, len(tiles.leaves), *arguments, grain=2, stage="finding neighbours")
     return Nearest(tiles.rows[slots], costs if tiles.manhattan else np.sqrt(costs, out=costs))
 
@@ -65,6 +73,14 @@ class _Heaps(NamedTuple):
     of_slot: Array  # -1 for a point that is no query
     slots: Array
     costs: Array
+    scatter_ties: bool
+
+
+class _Heap(NamedTuple):
+    slots: Array
+    costs: Array
+    points: Array
+    salt: int  # scrambles the order of ties; 0 leaves it lexicographic
 
 
 class _Batch(NamedTuple):
@@ -91,8 +107,14 @@ def _search(start: int, stop: int, halt: Array, tiles: Tiles, form: _Form, heaps
             reach = Ball(tiles, 0.0, widest * _ORDER_MARGIN)
             tile = next_tile_around(reach, home, tile) if widest else -1
         for query in range(n_queries):
-            heap = heaps.of_slot[batch.slots[query]]
-            _sort_heap(tiles.points, heaps.slots[heap], heaps.costs[heap])
+            _sort_heap(tiles, heaps, batch.slots[query])
+
+
+@inline
+def _heap_of(tiles: Tiles, heaps: _Heaps, slot: int) -> _Heap:
+    """For `inline` callers only: a kernel would release references that this never took."""
+    at = heaps.of_slot[slot]
+    return _Heap(heaps.slots[at], heaps.costs[at], tiles.points, (slot + 1) * heaps.scatter_ties)
 
 
 @inline
@@ -128,9 +150,9 @@ def _offer_tile(
     for member in range(GROUP):
         if masks[member]:
             slot = batch.slots[first + member]
-            slots, costs = heaps.slots[heaps.of_slot[slot]], heaps.costs[heaps.of_slot[slot]]
-            _offer_lanes(tiles, slot, tile, masks[member], slots, costs)
-            limits[member] = _limit(tiles, form, slot, costs[0]) if costs[0] else -np.inf
+            heap = _heap_of(tiles, heaps, slot)
+            _offer_lanes(tiles, slot, tile, masks[member], heap)
+            limits[member] = _limit(tiles, form, slot, heap.costs[0]) if heap.costs[0] else -np.inf
 
 
 @inline
@@ -145,19 +167,17 @@ def _limit(tiles: Tiles, form: _Form, slot: int, cost: float) -> float:
 
 
 @inline
-def _offer_lanes(
-    tiles: Tiles, slot: int, tile: int, lanes: np.uint64, slots: Array, costs: Array
-) -> None:
+def _offer_lanes(tiles: Tiles, slot: int, tile: int, lanes: np.uint64, heap: _Heap) -> None:
     near = lanes
-    while near and costs[0] > 0:
+    while near and (heap.costs[0] > 0 or heap.salt):
         other = tile * TILE + lowest_bit(near)
         near &= near - np.uint64(1)
         if tiles.points.shape[1] < _WIDE:
             cost = cost_between(tiles, slot, other)
         else:
             cost = _wide_cost(tiles.points[slot], tiles.points[other], tiles.manhattan)
-        if other != slot and _is_nearer(tiles.points, cost, other, costs[0], slots[0]):
-            _replace_top(tiles.points, slots, costs, len(slots), other, cost)
+        if other != slot and _is_nearer(heap, cost, other, heap.costs[0], heap.slots[0]):
+            _replace_top(heap, len(heap.slots), other, cost)
 
 
 @summing_kernel
@@ -170,22 +190,30 @@ def _wide_cost(point: Array, other: Array, manhattan: bool) -> float:
 
 
 @inline
-def _is_nearer(points: Array, cost: float, slot: int, other_cost: float, other: int) -> bool:
-    return cost < other_cost or (cost == other_cost and precedes(points, slot, other))
+def _is_nearer(heap: _Heap, cost: float, slot: int, other_cost: float, other: int) -> bool:
+    if cost != other_cost:
+        return cost < other_cost
+    if heap.salt:
+        return bool(_scrambled(slot, heap.salt) < _scrambled(other, heap.salt))
+    return precedes(heap.points, slot, other)
 
 
 @inline
-def _replace_top(
-    points: Array, slots: Array, costs: Array, size: int, slot: int, cost: float
-) -> None:
-    hole = 0
+def _scrambled(slot: int, salt: int) -> np.uint64:
+    word = (np.uint64(salt) << np.uint64(32) | np.uint64(slot)) * _MIXER
+    return (word ^ word >> np.uint64(32)) * _MIXER
+
+
+@inline
+def _replace_top(heap: _Heap, size: int, slot: int, cost: float) -> None:
+    slots, costs, hole = heap.slots, heap.costs, 0
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
         if child + 1 < size and _is_nearer(
-            points, costs[child], slots[child], costs[child + 1], slots[child + 1]
+            heap, costs[child], slots[child], costs[child + 1], slots[child + 1]
         ):
             child += 1
-        if not _is_nearer(points, cost, slot, costs[child], slots[child]):
+        if not _is_nearer(heap, cost, slot, costs[child], slots[child]):
             break
         slots[hole], costs[hole] = slots[child], costs[child]
         hole = child
@@ -193,8 +221,9 @@ def _replace_top(
 
 
 @inline
-def _sort_heap(points: Array, slots: Array, costs: Array) -> None:
-    for size in range(len(slots) - 1, 0, -1):
-        slot, cost = slots[size], costs[size]
-        slots[size], costs[size] = slots[0], costs[0]
-        _replace_top(points, slots, costs, size, slot, cost)
+def _sort_heap(tiles: Tiles, heaps: _Heaps, query: int) -> None:
+    heap = _heap_of(tiles, heaps, query)
+    for size in range(len(heap.slots) - 1, 0, -1):
+        slot, cost = heap.slots[size], heap.costs[size]
+        heap.slots[size], heap.costs[size] = heap.slots[0], heap.costs[0]
+        _replace_top(heap, size, slot, cost)

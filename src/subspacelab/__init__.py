@@ -2,10 +2,17 @@
 
 from importlib.metadata import version
 
-from . import datasets, metrics
+from . import datasets, diagnostics, metrics
 from .algorithms.biclustering.cheng_church import ChengChurch
+from .algorithms.correlation.copac import COPAC
+from .algorithms.correlation.eric import ERiC
+from .algorithms.correlation.four_c import FourC
+from .algorithms.correlation.hico import HiCO
 from .algorithms.fullspace.dbscan import DBSCAN
 from .algorithms.fullspace.kmeans import KMeans
+from .algorithms.projected.dish import DiSH
+from .algorithms.projected.hisc import HiSC
+from .algorithms.projected.predecon import PreDeCon
 from .algorithms.projected.proclus import PROCLUS
 from .algorithms.subspace.clique import CLIQUE
 from .algorithms.subspace.mafia import MAFIA
@@ -17,5 +24,7 @@ from .core.estimator import Biclusterer, BudgetError, Estimator, Found, estimato
 from .core.progress import Cancelled, Monitor
 from .core.table import Table
 from .core.trace import SubspaceTrace
+from .io import read_table
+from .io.frames import as_dataset
 
 __version__ = version("subspacelab")

@@ -9,6 +9,8 @@ from .algorithms.correlation.eric import ERiC
 from .algorithms.correlation.four_c import FourC
 from .algorithms.correlation.hico import HiCO
 from .algorithms.fullspace.dbscan import DBSCAN
+from .algorithms.fullspace.hubs import HPC, HPKM, KHubs
+from .algorithms.fullspace.kcentres import KCentres
 from .algorithms.fullspace.kmeans import KMeans
 from .algorithms.projected.dish import DiSH
 from .algorithms.projected.hisc import HiSC
@@ -16,6 +18,8 @@ from .algorithms.projected.predecon import PreDeCon
 from .algorithms.projected.proclus import PROCLUS
 from .algorithms.subspace.clique import CLIQUE
 from .algorithms.subspace.mafia import MAFIA
+from .auto.comparison import compare
+from .auto.tuning import tune
 from .core import details, parameters
 from .core.cluster import Cluster
 from .core.clustering import Clustering

@@ -9,7 +9,7 @@ from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator, BiclusterMixin, ClusterMixin
+from sklearn.base import BaseEstimator, BiclusterMixin, ClusterMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .cluster import Cluster
@@ -40,6 +40,25 @@ class Found(NamedTuple):
 def estimators() -> dict[str, type["Estimator"]]:
     """Every algorithm by name, a user's own included."""
     return dict(_registry)
+
+
+def as_estimator(algorithm: Any) -> "Estimator":
+    """An estimator from itself, its class, or its name in any letter case."""
+    if isinstance(algorithm, Estimator):
+        return algorithm
+    if isinstance(algorithm, type) and issubclass(algorithm, Estimator):
+        return algorithm()
+    for name, kind in _registry.items():
+        if str(algorithm).casefold() in (name.casefold(), kind.title.casefold()):
+            return kind()
+    raise ValueError(f"There is no algorithm {algorithm!r}. Choose from {', '.join(_registry)}.")
+
+
+def seeded(model: "Estimator", seed: int = 0) -> "Estimator":
+    """An unfitted copy that has a whole-number seed if it takes one, so that it can be repeated."""
+    model = clone(model)
+    is_repeatable = isinstance(getattr(model, "random_state", 0), Integral)
+    return model if is_repeatable else model.set_params(random_state=seed)
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(fitted, other))
@@ -89,14 +108,17 @@ class Estimator(_Declared, ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the clusters of an array, a DataFrame or a `Dataset`. `y` is ignored."""
-        for parameter in self.parameters:
-            parameter.check(getattr(self, parameter.name))
+        self._check_parameters()
         # A fit that fails or is cancelled must leave the last result whole.
         draft = copy.copy(self)
         with thread_limit(self.n_jobs), progress_bar(self.title):
             draft._fit(Table.of(X, allow_missing=self.allows_missing))
         self.__dict__ = draft.__dict__
         return self
+
+    def _check_parameters(self) -> None:
+        for parameter in self.parameters:
+            parameter.check(getattr(self, parameter.name))
 
     def _fit(self, table: Table) -> None:
         checkpoint()
@@ -131,6 +153,12 @@ class Estimator(_Declared, ClusterMixin, BaseEstimator):
                 cast = int if parameter.kind == "integer" else float
                 setattr(self, f"{parameter.name}_", None if value is None else cast(value))
         return self
+
+    def spans(self, table: Table) -> dict[str, tuple[float, float]]:
+        """Each numeric parameter's range worth exploring on this table. This settles the model."""
+        self._check_parameters()
+        numeric = [p for p in self.settle(table).parameters if p.kind in ("real", "integer")]
+        return {parameter.name: parameter.span_on(self, table) for parameter in numeric}
 
     def value_of(self, name: str) -> Any:
         """A parameter's value, with "auto" replaced by what the last fit derived."""

@@ -107,6 +107,36 @@ class Parameter:
             low, high = math.ceil(low), math.floor(high)
         return low, max(low, high)
 
+    def value_at(self, share: float, span: tuple[float, float]) -> Any:
+        """The value that lies a share of the way along a span, or through the options."""
+        if self.kind == "choice":
+            return self.options[min(int(share * len(self.options)), len(self.options) - 1)]
+        low, high = span
+        value = (
+            low * (high / low) ** share if self._is_by_ratio(span) else low + share * (high - low)
+        )
+        # Three digits of the span are enough, and read well.
+        digits = (
+            3 + max(0, round(math.log10(abs(value) / (high - low)))) if high > low and value else 3
+        )
+        value = round(value) if self.kind == "integer" else float(f"{value:.{digits}g}")
+        return (int if self.kind == "integer" else float)(min(max(value, low), high))
+
+    def share_of(self, value: Any, span: tuple[float, float]) -> float:
+        """The inverse of `value_at`; the middle for a value that has no place."""
+        if self.kind == "choice":
+            return (self.options.index(value) + 0.5) / len(self.options)
+        low, high = span
+        if value is None or high <= low:
+            return 0.5
+        value = min(max(value, low), high)
+        if self._is_by_ratio(span):
+            return math.log(value / low) / math.log(high / low)
+        return (value - low) / (high - low)
+
+    def _is_by_ratio(self, span: tuple[float, float]) -> bool:
+        return span[0] > 0 and (self.log or (self.kind == "integer" and span[1] >= 8 * span[0]))
+
 
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"

@@ -1,5 +1,6 @@
 """Progress reports and cancellation, passed through the calling context."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,16 +29,24 @@ class Monitor:
     """Watches, and can cancel, the fits that run inside a `with` block.
 
     `on_progress` is called from working threads. `cancel` may be called from any thread; the fit
-    then raises `Cancelled`. A monitor replaces the default progress bar, so a bare `Monitor()`
-    silences it.
+    then raises `Cancelled`, as it does after `time_limit` seconds, compilation aside, or when
+    an enclosing monitor is cancelled. A monitor replaces the default progress bar, so a bare
+    `Monitor()` silences it.
     """
 
-    def __init__(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+    def __init__(
+        self, on_progress: Callable[[Progress], None] | None = None, time_limit: float | None = None
+    ) -> None:
         self.on_progress = on_progress
-        self.cancelled = False
+        self.outer = _monitor.get()
+        self._deadline = math.inf if time_limit is None else working_time() + time_limit
 
     def cancel(self) -> None:
-        self.cancelled = True
+        self._deadline = -math.inf
+
+    @property
+    def cancelled(self) -> bool:
+        return working_time() > self._deadline or bool(self.outer and self.outer.cancelled)
 
     def __enter__(self) -> Self:
         self._token = _monitor.set(self)
@@ -75,14 +84,11 @@ def progress_bar(title: str) -> Iterator[None]:
     if _monitor.get():
         yield
         return
-    started = time.monotonic()
+    started = working_time()
     bars: list[tqdm] = []
 
     def draw(progress: Progress) -> None:
-        nonlocal started
-        if progress.stage == COMPILING:
-            started = time.monotonic()
-        if time.monotonic() - started < _QUIET_SECONDS:
+        if working_time() - started < _QUIET_SECONDS:
             return
         if not bars:
             layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
@@ -98,11 +104,32 @@ def progress_bar(title: str) -> Iterator[None]:
             bar.close()
 
 
-class _CompileListener(event.Listener):
+class _CompileClock(event.Listener):
+    """Announces compilation, and times it. numba compiles one function at a time, with nesting."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        # Seconds spent, and when the present spell began: one value, so threads see both at once.
+        self._state: tuple[float, float | None] = (0.0, None)
+
     def on_start(self, _event: Any) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._state = self._state[0], time.monotonic()
         _announce(Progress(COMPILING, None))
 
-    on_end = on_start
+    def on_end(self, _event: Any) -> None:
+        self._depth -= 1
+        spent, began = self._state
+        if not self._depth and began is not None:
+            self._state = spent + time.monotonic() - began, None
+
+    def working_time(self) -> float:
+        """A clock in seconds that stands still while anything is being compiled."""
+        spent, began = self._state
+        return (time.monotonic() if began is None else began) - spent
 
 
-event.register("numba:compile", _CompileListener())
+_clock = _CompileClock()
+event.register("numba:compile", _clock)
+working_time = _clock.working_time

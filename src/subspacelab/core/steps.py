@@ -25,7 +25,7 @@ class EditTrace(Detail):
 
 
 class MedoidTrial(NamedTuple):
-    """Medoids as rows of the table, a (medoid, column) mask, and whether that beat the best so far."""
+    """Medoids as rows of the table, a (medoid, column) mask, and whether it was the best yet."""
 
     medoids: Array
     subspaces: Array

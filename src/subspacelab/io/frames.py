@@ -36,7 +36,9 @@ def as_dataset(
 
 
 def _rearranged(data: Dataset, options: Options) -> Dataset:
-    about = data.annotations.set_axis(data.X.index) if data.annotations.shape[1] else data.X.iloc[:, :0]
+    about = (
+        data.annotations.set_axis(data.X.index) if data.annotations.shape[1] else data.X.iloc[:, :0]
+    )
     name = None if data.labels is None else data.labels.name or "label"
     if data.labels is not None:
         about = about.assign(**{str(name): data.labels.to_numpy()})

@@ -2,14 +2,15 @@
 
 import html
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
 import numpy as np
 import pandas as pd
 
-from . import bitsets
+from . import bitsets, export, storage
+from .atomic import FilePath
 from .bitsets import PackedRows
 from .cluster import Cluster
 from .describe import restated
@@ -44,11 +45,11 @@ class Clustering(Sequence[Cluster]):
         details: Iterable[Detail] = (),
         hint: str = "",
     ) -> None:
-        row_names = pd.RangeIndex(rows) if isinstance(rows, int | np.integer) else pd.Index(rows)
+        row_names = pd.RangeIndex(rows) if isinstance(rows, int | np.integer) else _index(rows)
         if isinstance(columns, int | np.integer):
             columns = default_column_names(int(columns))
         self.row_names: pd.Index = row_names
-        self.column_names: pd.Index = pd.Index(columns)
+        self.column_names: pd.Index = _index(columns)
         self.n_rows, self.n_columns = len(self.row_names), len(self.column_names)
         self.details = tuple(details)
         self.hint = hint
@@ -194,6 +195,38 @@ class Clustering(Sequence[Cluster]):
             index=self.row_names[rows[in_row_order]],
         )
 
+    def _tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
+        return {
+            "summary": lambda: self.summary().reset_index(),
+            "memberships": lambda: _with_row_names(self.to_frame()),
+            "subspaces": lambda: _subspaces(self),
+        }
+
+    def to_csv(self, path: FilePath, table: str = "memberships") -> None:
+        """Write "memberships" (as `to_frame`), "summary" or "subspaces" (a row a column used).
+
+        Text that a spreadsheet would run as a formula gets an apostrophe in front.
+        """
+        tables = self._tables()
+        if table not in tables:
+            raise ValueError(f"table={table!r}: choose from {', '.join(tables)}.")
+        export.write_csv(path, tables[table]())
+
+    def to_excel(self, path: FilePath) -> None:
+        """Write an .xlsx workbook with the sheets Summary, Memberships and Subspaces."""
+        export.write_excel(path, {name.title(): make() for name, make in self._tables().items()})
+
+    def save(self, path: FilePath) -> None:
+        """Write all but the trace to a file that `load` opens, in this release or a later one."""
+        storage.write(
+            path,
+            self,
+            rows=self.row_names,
+            columns=self.column_names,
+            details=[detail for detail in self.details if detail.is_saved],
+            hint=self.hint,
+        )
+
     @property
     def headline(self) -> str:
         clusters = "1 cluster" if len(self) == 1 else f"{len(self):,} clusters"
@@ -213,6 +246,15 @@ class Clustering(Sequence[Cluster]):
         return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{table}{more}</div>'
 
 
+def load(path: FilePath) -> Clustering:
+    """Open a file written by `Clustering.save`. No code in it is run."""
+    return storage.read(path, Clustering)
+
+
+def _index(names: Iterable[Any]) -> pd.Index:
+    return names if isinstance(names, pd.Index) else pd.Index(names)  # a MultiIndex stays one
+
+
 def _matching(wanted: pd.Index, offered: pd.Index) -> Array | slice:
     """Where `offered` has each wanted name; all of it in order, if names cannot tell."""
     if wanted.equals(offered) or not offered.is_unique or isinstance(wanted, pd.RangeIndex):
@@ -227,6 +269,23 @@ def _column_list(cluster: Cluster) -> str:
     return ", ".join(cluster.dim_names or ())
 
 
+def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
+    names = ["row" if name is None else name for name in frame.index.names]
+    return frame.reset_index(names=names, allow_duplicates=True)
+
+
+def _subspaces(clustering: Clustering) -> pd.DataFrame:
+    """One row for each column of each cluster that has `dims`, with its weight if any."""
+    entries = [
+        (position, name, np.nan if cluster.weights is None else cluster.weights[dim])
+        for position, cluster in enumerate(clustering)
+        if cluster.dims is not None
+        for dim, name in zip(cluster.dims, cluster.dim_names or (), strict=True)
+    ]
+    frame = pd.DataFrame(entries, columns=["cluster", "column", "weight"])
+    return frame if frame["weight"].notna().any() else frame.drop(columns="weight")
+
+
 def _summary(clusters: Sequence[Cluster]) -> pd.DataFrame:
     frame = pd.DataFrame(
         [(c.size, c.n_dims, _column_list(c), c.rule) for c in clusters],
@@ -234,4 +293,6 @@ def _summary(clusters: Sequence[Cluster]) -> pd.DataFrame:
     )
     if any(cluster.parents for cluster in clusters):
         frame["parents"] = [", ".join(map(str, cluster.parents)) for cluster in clusters]
-    return frame.join(pd.DataFrame([dict(c.scores) for c in clusters])).rename_axis("cluster")
+    scores = pd.DataFrame([dict(cluster.scores) for cluster in clusters])
+    scores.columns = [f"{name} score" if name in frame else name for name in scores.columns]
+    return frame.join(scores).rename_axis("cluster")

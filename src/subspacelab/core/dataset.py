@@ -26,6 +26,19 @@ class Dataset:
     notes: tuple[str, ...] = ()
     truth: Clustering | None = None
 
+    def with_nominal(self, max_values: int = 50) -> pd.DataFrame:
+        """`X` with the nominal annotations beside it, ready for one-hot encoding.
+
+        Nominal columns hold text or categories that repeat, so identifiers are left out.
+        """
+        limit = min(max_values, 2 * len(self.X) / 3)
+        nominal = [
+            column.set_axis(self.X.index)
+            for name, column in self.annotations.items()
+            if column.dtype.kind == "O" and name not in self.X and 2 <= column.nunique() <= limit
+        ]
+        return pd.concat([self.X, *nominal], axis=1) if nominal else self.X
+
     def __repr__(self) -> str:
         classes = "" if self.labels is None else f", {self.labels.nunique()} classes"
         heading = f"Dataset: {len(self.X):,} rows x {self.X.shape[1]:,} columns{classes}"

@@ -16,6 +16,7 @@ MISSING_NUMBER = (*MISSING_TEXT, "None", "-", "--", ".", "–", "—")
 _GAPS = frozenset(marker.lower() for marker in MISSING_NUMBER)
 _TRUTH = {"true": 1.0, "false": 0.0}
 _UNIT_SIGNS = "$€£¥%"
+_ORDINARY = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _CODE = re.compile(r"0\d+")
 
 
@@ -50,6 +51,8 @@ def number(cell: str, decimal: str) -> float | None:
 
 def kind(cell: str, markers: Iterable[str] = ()) -> Literal["number", "gap", "word"]:
     """What a cell holds, under either decimal mark."""
+    if _ORDINARY.fullmatch(cell):
+        return "number"
     if cell.strip().lower() in _GAPS:
         return "gap"
     plain = _plain(cell)
@@ -91,20 +94,25 @@ def split_markers(markers: Iterable[Any], decimal: str = ".") -> tuple[list[floa
 
 def tidy_text(column: pd.Series) -> pd.Series:
     """Without outer spaces, and with one spelling for each accented letter."""
+    import pyarrow as pa
+    from pyarrow import compute
+
     column = column.str.strip()
-    return column if "".join(column.dropna().tolist()).isascii() else column.str.normalize("NFC")
+    is_ascii = compute.all(compute.string_is_ascii(pa.array(column, from_pandas=True))).as_py()
+    return column if is_ascii else column.str.normalize("NFC")
 
 
 def as_numbers(
     column: pd.Series, decimal: str, markers: Iterable[str], *, insist: bool = False
 ) -> pd.Series | None:
     """A column of text as numbers; None if it holds words or codes; an error if it holds both."""
+    probe = {kind(cell) for cell in column.iloc[:: 1 + len(column) // 200].dropna()}
+    is_words = "word" in probe and "number" not in probe
+    if is_words and not insist and not column.iloc[:200].str.lower().isin(_TRUTH).any():
+        return None
     codes, uniques = pd.factorize(column.fillna(""))
     counts = np.bincount(codes)
     cells = uniques.tolist()
-    probe = cells[:: max(1, len(cells) // 200)]
-    if not insist and len(cells) > 200 and all(kind(cell) != "number" for cell in probe):
-        return None
     is_gap = np.array([cell.lower() in _GAPS or cell in markers for cell in cells])
     filled = [cell for cell, gap in zip(cells, is_gap, strict=True) if not gap]
     if all(cell.lower() in _TRUTH for cell in filled):

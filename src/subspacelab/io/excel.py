@@ -41,11 +41,11 @@ def _chosen_sheet(book: CalamineWorkbook, wanted: str | int | None) -> tuple[str
         name = dict(enumerate(names)).get(wanted) if isinstance(wanted, int) else wanted
         if name is None or name not in names:
             raise ValueError(f"There is no sheet {wanted!r}. Choose from {listed(names)}.")
-        return name, book.get_sheet_by_name(name).to_python()
+        return name, book.get_sheet_by_name(name, load_merged_cells=False).to_python()
     best: tuple[int, str, Grid] = (-1, "", [])
     for sheet in book.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet:
-            grid = book.get_sheet_by_name(sheet.name).to_python()
+            grid = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
             counts = [sum(cells.kind(str(c)) == "number" for c in row[:100]) for row in grid[:100]]
             if sum(count > 1 for count in counts) > 1:
                 return sheet.name, grid

@@ -37,9 +37,9 @@ def describe_gaps(X: pd.DataFrame) -> list[str]:
     scope = "" if len(values) == len(X) else f" of the first {len(values):,} rows"
     low, high = np.fmin.reduce(values).astype(float), np.fmax.reduce(values).astype(float)
     notes = []
-    if (gaps := np.isnan(values).sum(axis=0)).any():
-        where = listed(X.columns[gaps > 0])
-        notes.append(f"Missing: {counted(gaps.sum(), 'cell')}{scope}, in {where}.")
+    if (is_gap := np.isnan(values)).any():
+        where = listed(X.columns[is_gap.any(axis=0)])
+        notes.append(f"Missing: {counted(np.count_nonzero(is_gap), 'cell')}{scope}, in {where}.")
     if (is_infinite := np.isinf(low) | np.isinf(high)).any():
         notes.append(f"Infinite values, which no method accepts: {listed(X.columns[is_infinite])}.")
     for marker in np.unique([*low[low < 0], *high[high >= 99]]):

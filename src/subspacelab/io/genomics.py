@@ -2,12 +2,11 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
-from .delimited import lines_of, read_delimited
+from .delimited import read_delimited
 from .layout import records
 from .source import Options, Source, check_shape, distinct, matrix_frame
 
@@ -16,13 +15,14 @@ _TRANSPOSE_NOTE = "Columns are samples; transpose=True makes them the rows."
 
 def read_gct(text: str, options: Options) -> Source:
     """Version 1.2, and 1.3, which describes rows in more columns and samples in extra rows."""
-    sizes = [int(size) for size in re.findall(r"\d+", "".join(islice(lines_of(text), 1, 2)))]
+    top = text.split("\n", 3)
+    sizes = [int(size) for size in re.findall(r"\d+", "".join(top[1:2]))]
     if len(sizes) not in (2, 4):
         raise ValueError("The second line of a GCT file must give the numbers of rows and columns.")
     n_rows, n_columns, n_row_fields, n_sample_fields = [*sizes, 1, 0][:4]
     check_shape(n_rows, n_columns)
-    top = list(islice(lines_of(text), 3 + n_sample_fields))
-    table = "\n\n" + "".join(top[2:3]) + "\n" * n_sample_fields + text[sum(map(len, top)) :]
+    *top, rest = text.split("\n", 3 + n_sample_fields)
+    table = "\n\n" + "".join(top[2:3]) + "\n" * (1 + n_sample_fields) + rest
     source = _expression_table(table, options, n_row_fields)
     found = len(source.frame), source.frame.shape[1] - n_row_fields
     if found != (n_rows, n_columns):
@@ -43,7 +43,7 @@ def read_geo(text: str, options: Options) -> Source:
     above = text[: begin.end()]
     table = "\n" * above.count("\n") + text[begin.end() : text.rfind("\n", 0, end) + 1]
     source = _expression_table(table, options, 0)
-    rows = records((line for line in lines_of(above) if line.startswith("!Sample_")), "\t")
+    rows = records((line for line in above.split("\n") if line.startswith("!Sample_")), "\t")
     fields = [_sample_field(row[0].removeprefix("!Sample_"), row[1:]) for row in rows]
     source.about_columns = _about_samples(fields, source.frame.columns)
     return source
@@ -59,7 +59,7 @@ def _sample_field(name: str, values: list[str]) -> list[str]:
 
 def _expression_table(text: str, options: Options, n_row_fields: int) -> Source:
     """Row names, then some columns that describe the rows, then the samples."""
-    source = read_delimited(text, replace(options, header=True, transpose=False), "\t")
+    source = read_delimited(text.encode(), replace(options, header=True, transpose=False), "\t")
     frame = source.frame.set_index(source.frame.columns[0])
     frame = frame.drop(
         columns=[n for n in frame if re.fullmatch(r"x\d+", n) and frame[n].isna().all()]

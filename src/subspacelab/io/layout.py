@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 from . import cells, names
@@ -14,6 +14,7 @@ from .source import Options, listed, quoted
 Row = list[str]
 SEPARATORS = ("\t", ";", ",", "|", " ")
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # not a spreadsheet's error value
+_YEAR = re.compile(r"(19|20)\d\d")
 _PROBED_CELLS = 50  # of each row, to choose a separator
 
 
@@ -42,7 +43,10 @@ def choose_separator(lines: Sequence[str]) -> str:
     """The separator that gives numbers, in rows of one length."""
     lines = [line for line in lines if line.strip() and not is_remark(line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
-    return max(SEPARATORS, key=lambda separator: _merit(lines, separator))
+    present = [s for s in SEPARATORS if any(s in line for line in lines)]
+    if all(cells.kind(line) == "number" for line in lines if "," in line):
+        present.append(";")  # stands in for a single column, in which commas are decimal marks
+    return max(present, key=lambda separator: _merit(lines, separator))
 
 
 def _merit(lines: Sequence[str], separator: str) -> tuple[Any, ...]:
@@ -65,7 +69,15 @@ def _merit(lines: Sequence[str], separator: str) -> tuple[Any, ...]:
     lengths = [len(row) for row in rows[first:]]
     header_fits = first == 0 or max(width - 1, min(width, 2)) <= len(rows[first - 1]) <= width
     evenness = (lengths.count(width) + header_fits) / (len(lengths) + 1)
-    return (True, evenness > 0.5, share == 1, evenness, width > 1, separator != " ", share)
+    return (
+        True,
+        evenness > 0.5,
+        share == evenness == 1,
+        evenness,
+        width > 1,
+        separator != " ",
+        share,
+    )
 
 
 def _usual_length(rows: Sequence[Row]) -> int:
@@ -120,8 +132,7 @@ class _Head:
 
     def count(self, position: int, kind: str) -> int:
         """Cells of a kind that a row has in the numeric columns."""
-        pairs = zip(self.kinds[position], self.numeric, strict=False)
-        return sum(is_numeric and found == kind for found, is_numeric in pairs)
+        return list(compress(self.kinds[position], self.numeric)).count(kind)
 
     def column(self, dim: int) -> list[str]:
         return [self.rows[position][dim] for position in self.lower]
@@ -143,7 +154,18 @@ class _Head:
         is_title = n_filled == 1 and row[0] and self.width > 1 and not self.is_short_header(row)
         if is_title or 2 * n_filled < n_needed or self.is_data(position):
             return 0
+        if self._has_stray_word(position):
+            return 0
         return len({*row} - {""}) if "word" in self.kinds[position] else 0
+
+    def _has_stray_word(self, position: int) -> bool:
+        """Whether a row with words among its numbers is data: it has numbers like those below."""
+        row, kinds = self.rows[position], self.kinds[position]
+        if len(row) != self.width or self.count(position, "number") < self.count(position, "word"):
+            return False
+        return any(
+            kind == "number" and not cell.isdigit() for cell, kind in zip(row, kinds, strict=True)
+        )
 
     def is_short_header(self, row: Row) -> bool:
         """R leaves out the cell above the row names."""
@@ -160,30 +182,38 @@ class _Head:
         if not below or len(row) != self.width:
             return bool(below) and self.is_short_header(row) and self.textual[0]
         for dim, cell in enumerate(row):
-            if self.kinds[position][dim] == "word" and cell not in (
-                self.rows[other][dim] for other in below
-            ):
-                name = names.words(cell)
-                if names.may_be_identifier(name) or names.class_rank(name) is not None:
-                    return True
-        if not row[0] and all(row[1:]) and self.textual[0]:
-            return True
-        if not self._steps_evenly(position) or any(map(self._steps_evenly, below)):
-            return False
+            is_word = self.kinds[position][dim] == "word"
+            is_own = is_word and all(self.rows[other][dim] != cell for other in below)
+            if is_own and names.is_telling(names.words(cell)):
+                return True
+        is_corner_empty = not row[0] and all(row[1:]) and self.textual[0]
+        return is_corner_empty or self._is_series(position, below)
+
+    def _is_series(self, position: int, below: list[int]) -> bool:
+        """Rising numbers, of a kind that the rows below do not hold."""
         numerals = self._numerals(position)
-        has_fractions = not all(cell.isdigit() for cell in self._numerals(below[0]))
-        is_whole = all(map(str.isdigit, numerals))
-        is_default = numerals[:3] == ["0", "1", "2"]
-        return is_whole and (is_default or has_fractions or int(numerals[0]) >= 1900)
+        steps = self._steps(position)
+        is_even = len(steps) == 1
+        if not steps or min(steps) <= 0:
+            return False
+        if all(_YEAR.fullmatch(cell) for cell in numerals):
+            return not any(_YEAR.fullmatch(cell) for cell in self._numerals(below[-1]))
+        if numerals[:2] == ["0", "1"] and not self.rows[position][0]:
+            return is_even
+        if len(numerals) < 3 or any(len(self._steps(other)) == 1 for other in below):
+            return False
+        has_fractions = any("." in cell or "," in cell for cell in self._numerals(below[0]))
+        if all(map(str.isdigit, numerals)) and has_fractions:
+            return is_even or len(numerals) > 3
+        return is_even and (numerals[:2] == ["0", "1"] or len(numerals) > 9)
 
     def _numerals(self, position: int) -> Row:
         pairs = zip(self.rows[position], self.kinds[position], strict=True)
         return [cell for cell, kind in pairs if kind == "number"]
 
-    def _steps_evenly(self, position: int) -> bool:
-        values = [cells.number(cell, ".") or 0 for cell in self._numerals(position)]
-        steps = {after - before for before, after in pairwise(values)}
-        return len(values) >= 3 and len(steps) == 1 and min(steps) > 0
+    def _steps(self, position: int) -> set[float]:
+        values = [cells.number(cell, ".") or 0 for cell in self._numerals(position)[:50]]
+        return {round(after - before, 6) for before, after in pairwise(values)}
 
     def is_units(self, position: int) -> bool:
         """Words under the numeric columns' names, and no name of its own."""
@@ -191,8 +221,8 @@ class _Head:
         own = [cell for cell, is_text in zip(row, self.textual, strict=False) if is_text]
         is_nameless = all(re.fullmatch(r"|-+|[(\[].*|units?|text", cell, re.I) for cell in own)
         n_words = self.count(position, "word")
-        is_plural = n_words > 1 or any(cell.startswith(("(", "[")) for cell in row)
-        return is_nameless and is_plural and not self.count(position, "number")
+        are_units = n_words > 1 or row.count("-") > 1 or any(c.startswith(("(", "[")) for c in row)
+        return is_nameless and are_units and not self.count(position, "number")
 
 
 def find_layout(rows: Sequence[Row], separator: str, options: Options) -> Layout:
@@ -213,6 +243,7 @@ def find_layout(rows: Sequence[Row], separator: str, options: Options) -> Layout
     if layout.header is None:
         layout.notes.append("No header was found, so the columns are named x0, x1, ...")
         return layout
+    layout.header[0] = layout.header[0].lstrip("# ")
     if head.is_short_header(layout.header):
         layout.header = ["", *layout.header]
     layout.width = max(head.width, filled_width(layout.header))
@@ -249,7 +280,7 @@ def _header_and_start(head: _Head, wanted: bool | None) -> tuple[int | None, int
         return header, header + 1
     # Rows with nothing but gaps or a stray word are data too.
     while first - 1 in head.used and len(row := head.rows[first - 1]) == head.width:
-        if not any(row[1:]) or row[0].startswith("#"):
+        if not any(row[1:]) or _COMMENT.match(row[0]):
             break
         first -= 1
     return None, first
@@ -259,4 +290,4 @@ def _commented_header(head: _Head, start: int) -> Row | None:
     """Names in a comment just above the data, as `numpy.savetxt` writes them."""
     line = head.separator.join(head.rows[start - 1]) if start else ""
     row = [cell.strip() for cell in next(records([line.lstrip("# ")], head.separator), [])]
-    return row if line.startswith("#") and len(row) == head.width else None
+    return row if _COMMENT.match(line) and len(row) == head.width else None

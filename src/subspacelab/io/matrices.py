@@ -22,7 +22,7 @@ def read_npy(path: Path) -> Source:
     return Source(matrix_frame(matrix), is_matrix=True, has_header=False)
 
 
-def read_matrix_market(content: bytes, path: Path) -> Source:
+def read_matrix_market(content: memoryview, path: Path) -> Source:
     n_rows, n_columns, n_stored, *_ = mminfo(io.BytesIO(content))
     check_shape(n_rows, n_columns, n_stored)
     notes: list[str] = []

@@ -10,18 +10,20 @@ _CLASS_NAMES = (
     *("classes", "target", "truth", "ground truth", "species", "diagnosis", "cell type"),
     *("celltype", "subtype", "group", "type", "outcome", "condition", "variety", "treatment"),
 )
-_IDENTIFIER = re.compile(r"(.* )?(id|uuid|identifier)|id( .*)?|(row|sample|patient|subject)id")
+_IDENTIFIER = re.compile(r"(.* )?(id|uuid|identifier)|id( \D*)?|(row|sample|patient|subject)id")
 _COUNTER = re.compile(
     r"|unnamed 0|index|idx|key|no|nr|num|number|code|serial|(row )?names?|rownames?"
     r"|(row|record|case|sample|subject|patient|participant|customer|obs|observation|item|gene"
     r"|probe|cell|serial)( (no|nr|num|number|name|code|index))?"
 )
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _DATE = re.compile(r"(.* )?(date|datetime|timestamp)|date .*")
 
 
 def words(name: Any) -> str:
     """`PatientID`, `patient_id` and `Patient Id` all give `patient id`."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)))).lower()
+    return " ".join(_WORD.findall(_HUMP.sub(" ", str(name)))).lower()
 
 
 def class_rank(name: str) -> int | None:
@@ -39,6 +41,11 @@ def is_identifier(name: str) -> bool:
 def may_be_identifier(name: str) -> bool:
     """A name such as `sample` or `index`, which is one if its values do not repeat."""
     return is_identifier(name) or _COUNTER.fullmatch(name) is not None
+
+
+def is_telling(name: str) -> bool:
+    """Whether it is surely a column's name, and not a value such as `Sample 1`."""
+    return bool(name) and (may_be_identifier(name) or class_rank(name) is not None)
 
 
 def is_date(name: str) -> bool:

@@ -13,15 +13,18 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..core.dataset import Dataset
 from .roles import to_dataset
 from .source import Options, Source, check_bytes
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
 }
+_ENCODING_SAMPLE = 8_000_000  # bytes
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error)
 
 
@@ -70,6 +73,11 @@ def read_table(
         start = file.read(8)
     try:
         return to_dataset(_read(path, start, options), options)
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path.name}: Its text could not be decoded ({error}). Pass encoding=, such as "
+            "'windows-1252'."
+        ) from error
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from error
     except _DAMAGE as error:
@@ -94,48 +102,50 @@ def _read(path: Path, start: bytes, options: Options) -> Source:
         return matrices.read_npy(path)
     if start.startswith(b"\x89HDF"):
         return genomics.read_h5ad(path)
-    text, notes = _text(_content(path, start), options.encoding)
-    if text.startswith("%%MatrixMarket"):
-        source = matrices.read_matrix_market(text.encode(), path)
-    elif re.match(r"#1\.[23][\t ]*\n", text):
-        source = genomics.read_gct(text, options)
-    elif re.match(r'\s*"?!(Series|Sample|series)_', text):
-        source = genomics.read_geo(text, options)
-    elif re.match(r"(?i)(?:\s|%.*)*+@relation", text):
-        source = arff.read_arff(text)
+    content, notes = _as_utf8(_content(path, start), options.encoding)
+    if re.match(rb"%%MatrixMarket", content):
+        source = matrices.read_matrix_market(content, path)
+    elif re.match(rb"#1\.[23][\t ]*[\r\n]", content):
+        source = genomics.read_gct(delimited.text_of(content), options)
+    elif re.match(rb'\s*"?!(Series|Sample|series)_', content):
+        source = genomics.read_geo(delimited.text_of(content), options)
+    elif re.match(rb"(?i)(?:\s|%[^\r\n]*)*+@relation", content):
+        source = arff.read_arff(delimited.text_of(content))
     else:
-        source = delimited.read_delimited(text, options)
+        source = delimited.read_delimited(content, options)
     source.notes[:0] = notes
     return source
 
 
-def _content(path: Path, start: bytes) -> bytes:
+def _content(path: Path, start: bytes) -> memoryview:
     check_bytes(path.stat().st_size)
-    opener = next((_OPENERS[magic] for magic in _OPENERS if start.startswith(magic)), None)
+    opener = next((_OPENERS[magic] for magic in _OPENERS if re.match(magic, start)), None)
     if opener is None:
-        return path.read_bytes()
+        return np.fromfile(path, np.uint8).data  # twice as fast as `read_bytes`
     chunks: list[bytes] = []
     with opener(path) as file:
         while chunk := file.read(1 << 24):
             chunks.append(chunk)
             check_bytes(sum(map(len, chunks)))
-    return b"".join(chunks)
+    return memoryview(b"".join(chunks))
 
 
-def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+def _as_utf8(content: memoryview, encoding: str | None) -> tuple[memoryview, list[str]]:
+    """The parser takes UTF-8, so a file that is in it already is not copied."""
     from bs4.dammit import UnicodeDammit
 
     if not content:
         raise ValueError("The file is empty.")
-    decoded = UnicodeDammit(
-        content, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"]
+    sample = content[:_ENCODING_SAMPLE].tobytes()
+    whole_lines = sample if len(sample) == len(content) else sample[: sample.rfind(b"\n")]
+    used = encoding or str(
+        UnicodeDammit(whole_lines, user_encodings=["utf-8", "windows-1252"]).original_encoding
     )
-    text, used = decoded.unicode_markup or "", decoded.original_encoding or ""
-    if len(re.findall(r"[\x01-\x08\x0e-\x19]", text[:2000])) > 10:
+    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", sample[:2000])) > 10 and "utf-16" not in used:
         raise ValueError("It is not text, nor any format that can be read.")
-    text = text.replace("\0", "")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if used == encoding or used.startswith("utf"):
-        return text, []
-    return text, [f"The text was read as {used}; if names look wrong, pass encoding=."]
+    if used != "utf-8" or b"\0" in sample:  # fixed-width exports pad with NUL
+        content = memoryview(str(content, used).replace("\0", "").encode())
+    content = content[3:] if content[:3] == codecs.BOM_UTF8 else content
+    if encoding or used.startswith("utf"):
+        return content, []
+    return content, [f"The text was read as {used}; if names look wrong, pass encoding=."]

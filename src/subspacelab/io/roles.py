@@ -14,6 +14,7 @@ from . import cells, names
 from .gaps import describe_gaps, without_markers
 from .source import Options, Source, distinct, is_sparse, listed, matrix_frame, quoted
 
+_JUDGED_ROWS = 100_000  # enough to tell what a column is
 _MAX_CLASS_CODES = 20
 _MIN_COUNTED_ROWS = 8  # fewer can run 1, 2, 3 by chance
 _SPREADSHEET_DAYS = (20_000, 60_000)  # 1954 to 2064
@@ -178,15 +179,17 @@ class _Columns:
         top = self.frame.iloc[:3][plain].to_numpy(dtype=float, na_value=np.nan)
         rising = [plain[dim] for dim in np.flatnonzero((np.diff(top, axis=0) == 1).all(axis=0))]
         counting = {name for name in rising if _counts_up(_values(self.frame[name]))}
-        first = np.sort(_values(self._column(features[0])))
-        if first[0] in (0, 1) and _counts_up(first):
+        first = _values(self._column(features[0]))
+        if first.min() in (0, 1) and np.ptp(first) == len(first) - 1 and _counts_up(np.sort(first)):
             counting.add(features[0])
         return counting if len(counting) < len(features) else set()
 
     def _reason(self, name: Any, is_counting: bool) -> str | None:
         words = names.words(name)
-        if names.class_rank(words) is not None and _is_whole(_values(self._column(name))):
-            return "a class"
+        if names.class_rank(words) is not None:
+            if _is_whole(_values(self._column(name))):
+                return "a class"
+            self.notes.append(f"Column {quoted(name)} holds fractions, so it stays a feature.")
         if is_counting or names.is_identifier(words):
             return "an identifier"
         if names.may_be_identifier(words):
@@ -202,7 +205,7 @@ class _Columns:
         return "a date" if names.is_date(words) else None
 
     def _has_class_codes(self, name: Any) -> bool:
-        values = _values(self._column(name).iloc[:100_000])
+        values = _values(self._column(name).iloc[:_JUDGED_ROWS])
         codes = np.unique(values)
         return _is_whole(codes) and 2 <= len(codes) <= min(_MAX_CLASS_CODES, len(values) // 3)
 
@@ -213,7 +216,7 @@ class _Columns:
 
     def _warn_of(self, name: Any) -> None:
         """Note a feature that could be a class or an identifier, where the evidence is weak."""
-        values = _values(self._column(name).iloc[:100_000])
+        values = _values(self._column(name).iloc[:_JUDGED_ROWS])
         if self._has_class_codes(name) and self._others_vary(name):
             hint = f"has only a few whole values. If it is a class, pass label={quoted(name)}"
         elif len(values) >= _MIN_COUNTED_ROWS and _is_whole(values) and (np.diff(values) > 0).all():
@@ -240,10 +243,11 @@ class _Columns:
 
     def _likely_label(self) -> Any:
         offered = {**self.aside, **self.extra}
-        offered = {n: c for n, c in offered.items() if n not in self.annotate and c.notna().any()}
+        offered = {name: offered[name] for name in offered if name not in self.annotate}
         ranks = {name: names.class_rank(names.words(name)) for name in offered}
         if ranked := {name: rank for name, rank in ranks.items() if rank is not None}:
-            return min(ranked, key=ranked.__getitem__)
+            best = min(ranked, key=ranked.__getitem__)
+            return best if self._with_gaps(offered[best]).notna().any() else None
         if self.source.label in offered:
             return self.source.label
         if self.source.is_matrix:
@@ -265,7 +269,7 @@ class _Columns:
         keys = [name for name in in_order if name in named or name in self.identifiers]
         for name in [*keys, *(n for n in texts if allow_repeats or n == self.order[0])]:
             column = self.aside[name]
-            if allow_repeats or (column.is_unique and column.notna().all()):
+            if allow_repeats or (column.iloc[:_JUDGED_ROWS].is_unique and column.notna().all()):
                 self.index = pd.Index(self.aside.pop(name)).rename(name or None)
                 self.dropped.append(name)
                 what = f"Column {quoted(name)}" if name else "The first column"
@@ -324,6 +328,7 @@ def _is_nominal(column: pd.Series) -> bool:
     """Words that repeat; times and dates start with a digit."""
     if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
         return False
+    column = column.iloc[:: 1 + len(column) // _JUDGED_ROWS]
     values = column.dropna().unique()
     is_few = 2 <= len(values) <= 2 * len(column) / 3
     return is_few and any(not str(value)[:1].isdigit() for value in values if value != "")

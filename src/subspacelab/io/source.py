@@ -90,16 +90,12 @@ def matrix_frame(matrix: Any, rows: Any = None, columns: Any = None) -> pd.DataF
     matrix = sparse.csc_array(matrix, dtype=np.float64)
     if n_rows * n_columns <= DENSE_UP_TO:
         return pd.DataFrame(matrix.toarray(), rows, columns, copy=False)
-    # pandas fills the gaps of a float matrix with NaN, so each column is declared again.
-    zero_filled = pd.SparseDtype(np.float64, 0.0)
-    arrays = (column.array for _, column in pd.DataFrame.sparse.from_spmatrix(matrix).items())
-    frame = pd.DataFrame(
-        {
-            dim: pd.arrays.SparseArray(array.sp_values, array.sp_index, dtype=zero_filled)
-            for dim, array in enumerate(arrays)
-        },
-        copy=False,
+    # Not `DataFrame.sparse.from_spmatrix`, which fills the gaps of a float matrix with NaN.
+    matrix.sum_duplicates()
+    column_arrays = (
+        pd.arrays.SparseArray.from_spmatrix(matrix[:, dim : dim + 1]) for dim in range(n_columns)
     )
+    frame = pd.DataFrame(dict(enumerate(column_arrays)), copy=False)
     frame.columns = columns
     if rows is not None:
         frame.index = rows

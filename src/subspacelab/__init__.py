@@ -12,8 +12,14 @@ from .algorithms.fullspace.dbscan import DBSCAN
 from .algorithms.fullspace.hubs import HPC, HPKM, KHubs
 from .algorithms.fullspace.kcentres import KCentres
 from .algorithms.fullspace.kmeans import KMeans
+from .algorithms.projected.cosa import COSA
 from .algorithms.projected.dish import DiSH
+from .algorithms.projected.doc import DOC, FastDOC
+from .algorithms.projected.ewkm import EWKM
+from .algorithms.projected.findit import FINDIT
 from .algorithms.projected.hisc import HiSC
+from .algorithms.projected.lac import LAC
+from .algorithms.projected.mineclus import MineClus
 from .algorithms.projected.predecon import PreDeCon
 from .algorithms.projected.proclus import PROCLUS
 from .algorithms.subspace.clique import CLIQUE

@@ -1,0 +1,290 @@
+"""Boxes around pivots, on bitsets: judging, improving and searching for them.
+
+A pivot's *words* hold, for each column, the bitset of the rows within `width` of it there. A set
+of columns is a box, whose support is the popcount of their AND. Its *quality* is the logarithm of
+DOC's: ln support + `gain` for each column, where gain = ln(1 / beta).
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..core import bitsets
+from ..core.jit import Array, halted, kernel, popcount, read_only
+from ..core.table import Table
+from .lattice import count_common
+
+MARGIN = 1e-9  # a quality must be better by this much, so that rounding settles no tie
+_RECENTRINGS = 3
+_CHANCE_LEVEL = 0.05
+_MIN_EXCESS = 1.25
+_MAX_REACH_IN_DEVIATIONS = 4.5
+
+
+class Window(NamedTuple):
+    """A box, as a centre and how far it reaches in each column: without limit outside its own."""
+
+    centre: Array
+    reaches: Array
+
+    @classmethod
+    def around(cls, centre: Array, dims: Array, width: float) -> "Window":
+        return cls(centre, np.where(dims, width, np.inf))
+
+    @property
+    def dims(self) -> Array:
+        return np.isfinite(self.reaches)
+
+
+def stacked(windows: list[Window], n_columns: int) -> tuple[Array, Array]:
+    """The centres and the reaches, a row for each window."""
+    both = np.array(windows, dtype=float).reshape(-1, 2, n_columns)
+    return both[:, 0], both[:, 1]
+
+
+def fair_trade_off(coverage: float) -> float:
+    """A beta well above what chance leaves in a side that covers this share of a column."""
+    return float(np.clip(min(2 * coverage, np.sqrt(coverage)), 0.25, 0.9))
+
+
+def skipped_values(table: Table, ignore_background: bool) -> Array:
+    """For each column, the value that is near nothing, or NaN."""
+    return table.background if ignore_background else np.full(table.n_columns, np.nan)
+
+
+def columns_of(table: Table, rows: Array, skipped: Array) -> Array:
+    """Some rows, shaped (column, row), with NaN for the skipped values."""
+    columns = table.take(rows).T.copy()
+    columns[columns == skipped[:, None]] = np.nan
+    return columns
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The rows among which a box is sought, as from `columns_of`, and the terms of the search."""
+
+    columns: Array
+    low: Array
+    high: Array
+    width: float
+    min_size: int
+    gain: float
+
+    @property
+    def n_rows(self) -> int:
+        return self.columns.shape[1]
+
+    def words(self, centre: Array) -> Array:
+        return near_words(self.columns, centre, self.width)
+
+    def without(self, taken: Array) -> "Pool":
+        return replace(self, columns=self.columns.compress(~taken, axis=1))
+
+    def holds(self, window: Window) -> Array:
+        dims = window.dims
+        gaps = np.abs(self.columns[dims] - window.centre[dims, None])
+        return (gaps <= window.reaches[dims, None]).all(axis=0)
+
+    def settled(self, window: Window) -> Window | None:
+        """The box moved to its rows' median, with columns added or dropped while that pays.
+
+        None if it ends with too few rows, or with no more than chance would give it.
+        """
+        centre, dims = window.centre, window.dims
+        for _ in range(_RECENTRINGS):
+            words = self.words(centre)
+            if not climb(words, dims, self.n_rows, self.min_size, self.gain):
+                break
+            window = Window.around(centre, dims, self.width)
+            rows = bitsets.unpack(np.bitwise_and.reduce(words[dims]))
+            centre = _medians(self.columns[:, rows])
+        size = int(self.holds(window).sum())
+        return window if size >= self.min_size and self._beats_chance(window, size) else None
+
+    def _chances(self, window: Window) -> Array:
+        """For each of its columns, the share of the range that the box covers."""
+        dims = window.dims
+        centre, reach, low, high = (part[dims] for part in (*window, self.low, self.high))
+        covered = np.minimum(centre + reach, high) - np.maximum(centre - reach, low)
+        return np.divide(covered, high - low, out=np.ones(len(low)), where=high > low)
+
+    def _beats_chance(self, window: Window, size: int) -> bool:
+        """A binomial test against uniform rows, allowing for all the boxes of its shape."""
+        chances = self._chances(window)
+        chance = chances.prod()
+        if not len(chances) or size < _MIN_EXCESS * chance * self.n_rows:
+            return False
+        tail = special.bdtrc(size - 1, self.n_rows, chance)
+        n_subspaces = special.binom(len(self.columns), len(chances))
+        return bool(tail == 0 or tail <= _CHANCE_LEVEL * chance / n_subspaces)
+
+    def fitted(self, window: Window) -> Window:
+        """The box with each side moved to where its rows thin out to twice the background."""
+        dims = np.flatnonzero(window.dims)
+        gaps = np.abs(self.columns[dims] - window.centre[dims, None])
+        misses = ~(gaps <= window.reaches[dims, None])
+        n_misses = misses.sum(axis=0)
+        if n_misses.all():
+            return window
+        outside = np.maximum(1 - self._chances(window), 0.1) * (self.high - self.low)[dims]
+        reaches = window.reaches.copy()
+        for slot, dim in enumerate(dims):
+            # These rows are inside in every other column.
+            line = np.sort(gaps[slot, n_misses == misses[slot]])
+            inside = line[line <= reaches[dim]]
+            line = line[line <= _MAX_REACH_IN_DEVIATIONS * np.sqrt(np.mean(inside**2))]
+            if line[-1] > 0:
+                n_outside = np.count_nonzero((n_misses == 1) & misses[slot])
+                excess = np.arange(len(line)) - 4 * n_outside / outside[slot] * line
+                reaches[dim] = 1.1 * line[excess.argmax()] or reaches[dim]
+        return Window(window.centre, reaches)
+
+
+def _medians(columns: Array) -> Array:
+    """`np.nanmedian` along the rows, at a fraction of its cost and with no warning."""
+    ordered = np.sort(columns, axis=1)
+    counts = np.count_nonzero(ordered == ordered, axis=1)
+    lines = np.arange(len(columns))
+    return (ordered[lines, (counts - 1) // 2] + ordered[lines, counts // 2]) / 2
+
+
+def near_words(columns: Array, centre: Array, width: float) -> Array:
+    """For each column, the bitset of the rows within `width` of `centre`."""
+    return _near_words(read_only(columns), np.array(centre), width)
+
+
+@kernel
+def _near_words(columns: Array, centre: Array, width: float) -> Array:
+    words = np.empty((len(columns), (columns.shape[1] + 63) // 64), np.uint64)
+    for dim in range(len(columns)):
+        middle = centre[dim]
+        for word in range(words.shape[1]):
+            values, bits = columns[dim, 64 * word : 64 * word + 64], np.uint64(0)
+            for position in range(len(values)):
+                bits |= np.uint64(abs(values[position] - middle) <= width) << np.uint64(position)
+            words[dim, word] = bits
+    return words
+
+
+@kernel
+def climb(words: Array, dims: Array, n_rows: int, min_size: int, gain: float) -> int:
+    """Toggle the best column of the mask `dims` until none helps; give the support, or 0.
+
+    A box with too few rows loses columns until it has enough.
+    """
+    while True:
+        inside, one_short = _hits(words, dims, n_rows)
+        support, n_dims = count_common(inside, inside), np.count_nonzero(dims)
+        is_valid = n_dims > 0 and support >= min_size
+        best, to_beat = -1, np.log(support) if is_valid else -np.inf
+        for dim in range(len(words)):
+            if dims[dim] and (n_dims > 1 or not is_valid):
+                freed = count_common(one_short, one_short) - count_common(one_short, words[dim])
+                quality = np.log(max(support + freed, 0.5)) - gain
+            else:
+                size = 0 if dims[dim] else count_common(inside, words[dim])
+                quality = np.log(size) + gain if size >= min_size else -np.inf
+            if quality > to_beat + MARGIN:
+                best, to_beat = dim, quality
+        if best < 0:
+            return support if is_valid else 0
+        dims[best] = not dims[best]
+
+
+@kernel
+def _hits(words: Array, dims: Array, n_rows: int) -> tuple[Array, Array]:
+    """The rows that are near in all of `dims`, and those that miss exactly one."""
+    inside, one_short = np.empty(words.shape[1], np.uint64), np.zeros(words.shape[1], np.uint64)
+    for word in range(len(inside)):
+        inside[word] = ~np.uint64(0) >> np.uint64(max(0, 64 * word + 64 - n_rows))
+    for dim in range(len(words)):
+        if dims[dim]:
+            for word in range(len(inside)):
+                near = words[dim, word]
+                one_short[word] = (one_short[word] & near) | (inside[word] & ~near)
+                inside[word] &= near
+    return inside, one_short
+
+
+@kernel
+def support_of(words: Array, dims: Array, needed: float, scratch: Array) -> int:
+    """The rows near in all the listed columns; it may stop early, at a count under `needed`."""
+    support = 0
+    for slot in range(len(dims)):
+        near, support = words[dims[slot]], 0
+        for word in range(len(scratch)):
+            scratch[word] = near[word] & scratch[word] if slot else near[word]
+            support += popcount(scratch[word])
+        if support < needed:
+            break
+    return support
+
+
+@kernel
+def best_itemset(
+    halt: Array, words: Array, n_rows: int, min_size: int, gain: float, floor: float, budget: int
+) -> tuple[Array, bool]:
+    """The rows of the best box with a quality above `floor`, if any, by branch and bound.
+
+    The flag says whether the search was whole. Past `budget` intersections, it ends the next time
+    that it has to turn back.
+    """
+    n_levels = min(len(words), n_rows) + 2  # each level has more columns and fewer rows
+    rows = np.empty((n_levels, words.shape[1]), np.uint64)
+    items = np.empty((n_levels, len(words), 2), np.int32)  # open columns, with their supports
+    n_open, n_taken = np.zeros(n_levels, np.int64), np.zeros(n_levels, np.int64)
+    winners, to_beat = np.zeros(words.shape[1], np.uint64), floor + MARGIN
+    for dim in range(len(words)):
+        support = count_common(words[dim], words[dim])
+        items[0, n_open[0], 0], items[0, n_open[0], 1] = dim, support
+        n_open[0] += support >= min_size
+    level, spent = 0, 0
+    while level >= 0 and not halted(halt):
+        dim, support = _pop_largest(items[level], n_open[level])
+        if not support or np.log(support) + gain * (n_taken[level] + n_open[level]) <= to_beat:
+            level -= 1
+            if spent > budget:
+                return winners, False
+            continue
+        n_open[level] -= 1
+        below = rows[level + 1]
+        for word in range(len(below)):
+            below[word] = words[dim, word] & rows[level, word] if level else words[dim, word]
+        spent += n_open[level]
+        n_open[level + 1], n_free = _narrow(
+            words, below, support, min_size, items[level, : n_open[level]], items[level + 1]
+        )
+        level += 1
+        n_taken[level] = n_taken[level - 1] + 1 + n_free
+        if np.log(support) + gain * n_taken[level] > to_beat:
+            to_beat, winners = np.log(support) + gain * n_taken[level] + MARGIN, below.copy()
+    return winners, True
+
+
+@kernel
+def _pop_largest(items: Array, count: int) -> tuple[int, int]:
+    """Take the best-supported of the first `count` items out, and put the last in its place."""
+    if not count:
+        return 0, 0
+    best = 0
+    for slot in range(count):
+        best = slot if items[slot, 1] > items[best, 1] else best
+    dim, support = items[best, 0], items[best, 1]
+    items[best, 0], items[best, 1] = items[count - 1, 0], items[count - 1, 1]
+    return dim, support
+
+
+@kernel
+def _narrow(
+    words: Array, rows: Array, support: int, min_size: int, items: Array, out: Array
+) -> tuple[int, int]:
+    """List the items that stay frequent among `rows`. Count apart those that cost no row."""
+    n_open = n_free = 0
+    for slot in range(len(items)):
+        size = count_common(rows, words[items[slot, 0]])
+        out[n_open, 0], out[n_open, 1] = items[slot, 0], size
+        n_open += min_size <= size < support
+        n_free += size == support
+    return n_open, n_free

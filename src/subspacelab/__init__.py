@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from . import datasets, diagnostics, metrics
+from . import datasets, diagnostics, features, metrics
 from .algorithms.biclustering.cheng_church import ChengChurch
 from .algorithms.correlation.copac import COPAC
 from .algorithms.correlation.eric import ERiC
@@ -28,12 +28,13 @@ from .auto.comparison import compare
 from .auto.tuning import tune
 from .core import details, parameters
 from .core.cluster import Cluster
-from .core.clustering import Clustering
+from .core.clustering import Clustering, load
 from .core.dataset import Dataset
 from .core.estimator import Biclusterer, BudgetError, Estimator, Found, estimators
 from .core.progress import Cancelled, Monitor
 from .core.table import Table
 from .core.trace import SubspaceTrace
+from .diagnostics import diagnose
 from .io import read_table
 from .io.frames import as_dataset
 

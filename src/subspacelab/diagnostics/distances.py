@@ -16,8 +16,11 @@ _BLOCK_CELLS = 4_000_000
 _LEAST_P = 0.01
 
 
-def require_count(name: str, value: Any, at_least: int = 1) -> None:
-    Parameter(name=name, kind="integer", default=at_least, help="", at_least=at_least).check(value)
+def require_count(name: str, value: Any, at_least: int = 1, at_most: int | None = None) -> None:
+    count = Parameter(
+        name=name, kind="integer", default=at_least, help="", at_least=at_least, at_most=at_most
+    )
+    count.check(value)
 
 
 def relative_contrast(X: Any, p: float = 2, *, queries: Any = N_QUERIES) -> float:

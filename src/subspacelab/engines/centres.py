@@ -15,6 +15,7 @@ from ..core.jit import Array, halted, implements, read_only, summing_kernel
 from ..core.table import Table
 from ..core.threads import run_chunks
 from .assignment import Assigned
+from .powers import raised
 
 _CELLS_PER_CHUNK = 500_000
 _ROUNDING = 1e-13  # what subtracting two sums of the same terms can leave, as a share of them
@@ -136,7 +137,7 @@ def _dense_cost(pairs: _DensePairs, row: int, centre: int) -> float:
             total = max(total, abs(point[dim] - other[dim]))
     else:
         for dim in range(len(point)):
-            total += abs(point[dim] - other[dim]) ** pairs.power
+            total += raised(abs(point[dim] - other[dim]), pairs.power)
     return total
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..core.jit import Array, halted, inline, summing_kernel
 from ..core.threads import run_chunks
+from .powers import raised
 
 _TIE = 1 - 1e-11  # rounding settles no tie
 
@@ -66,17 +67,17 @@ def _least_sum(inside: Array, low_sum: float, high_sum: float, power: float) -> 
     )
     for at in range(len(inside) // 2):
         gap = inside[len(inside) - 1 - at] - inside[at]
-        total += np.sqrt(gap) if power == 0.5 else gap**power
+        total += np.sqrt(gap) if power == 0.5 else raised(gap, power)
     return total
 
 
 @inline
 def _sum_about(values: Array, centre: float, power: float) -> float:
     total = 0.0
-    if power == 0.5:  # vectorises
+    if power == 0.5:  # several times quicker
         for at in range(len(values)):
             total += np.sqrt(abs(values[at] - centre))
     else:
         for at in range(len(values)):
-            total += abs(values[at] - centre) ** power
+            total += raised(abs(values[at] - centre), power)
     return total

@@ -4,10 +4,16 @@ from importlib.metadata import version
 
 from . import datasets, diagnostics, features, metrics
 from .algorithms.biclustering.cheng_church import ChengChurch
+from .algorithms.correlation.cash import CASH
 from .algorithms.correlation.copac import COPAC
+from .algorithms.correlation.dimension_induced import DimensionInduced
 from .algorithms.correlation.eric import ERiC
 from .algorithms.correlation.four_c import FourC
+from .algorithms.correlation.fractal import FractalClustering
 from .algorithms.correlation.hico import HiCO
+from .algorithms.correlation.lmclus import LMCLUS
+from .algorithms.correlation.orclus import ORCLUS
+from .algorithms.correlation.ransac_flats import RANSACFlats
 from .algorithms.fullspace.dbscan import DBSCAN
 from .algorithms.fullspace.hubs import HPC, HPKM, KHubs
 from .algorithms.fullspace.kcentres import KCentres

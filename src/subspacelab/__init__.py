@@ -28,8 +28,13 @@ from .algorithms.projected.lac import LAC
 from .algorithms.projected.mineclus import MineClus
 from .algorithms.projected.predecon import PreDeCon
 from .algorithms.projected.proclus import PROCLUS
+from .algorithms.subspace.cbf import CBF
 from .algorithms.subspace.clique import CLIQUE
+from .algorithms.subspace.cltree import CLTree
+from .algorithms.subspace.enclus import ENCLUS
 from .algorithms.subspace.mafia import MAFIA
+from .algorithms.subspace.p3c import P3C
+from .algorithms.subspace.subclu import SUBCLU
 from .auto.comparison import compare
 from .auto.tuning import tune
 from .core import details, parameters

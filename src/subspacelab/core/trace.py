@@ -12,6 +12,8 @@ from .jit import Array
 
 Subspace = tuple[int, ...]
 
+_NOT_TRIED = "not tried"
+
 
 @dataclass(frozen=True, eq=False)
 class Level:
@@ -28,29 +30,44 @@ class Level:
 
 @dataclass(frozen=True, eq=False)
 class SubspaceTrace(Detail):
-    """`value_name` says what a level's values are; `failure`, why a tried subspace is not kept."""
+    """`value_name` says what a level's values are; `failure`, why a tried subspace is not kept.
+
+    `figures` holds whatever else the method knows of some subspaces, under a heading for each: for
+    each level, the subspaces and their values.
+    """
 
     is_saved = False
     column_names: tuple[str, ...]
     levels: tuple[Level, ...]
     value_name: str
     failure: str
+    figures: Mapping[str, Sequence[tuple[Array, Array]]] = field(default_factory=dict)
+
+    def summary(self) -> pd.DataFrame:
+        """For each level, how many subspaces were tried, kept, and pruned without a trial."""
+        frame = self.to_frame()
+        is_pruned = frame["outcome"].str.startswith(_NOT_TRIED)
+        counts = {"tried": ~is_pruned, "kept": frame["outcome"] == "kept", "pruned": is_pruned}
+        return pd.DataFrame(counts).groupby(frame["level"]).sum()
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each subspace that adds a column to a kept one, with what became of it."""
         nothing = Level(np.empty((0, 0), int), np.empty(0))
         rows = []
         below: set[Subspace] = {()}
+        known = {self.value_name: [(level.kept, level.values) for level in self.levels]}
+        figures = {name: _by_subspace(parts) for name, parts in (known | {**self.figures}).items()}
         for size, level in enumerate((*self.levels, nothing), start=1):
-            kept = dict(zip(map(tuple, level.kept.tolist()), level.values.tolist(), strict=True))
+            kept = set(map(tuple, level.kept.tolist()))
             outcomes = dict.fromkeys(kept, "kept")
             for reason, subspaces in level.pruned.items():
                 outcomes.update(dict.fromkeys(map(tuple, subspaces.tolist()), reason))
             for subspace in sorted(set(self._extensions(below))):
                 outcome = outcomes.get(subspace) or self._why_absent(subspace, below)
-                rows.append((size, self._named(subspace), outcome, kept.get(subspace)))
-            below = set(kept)
-        return pd.DataFrame(rows, columns=["level", "subspace", "outcome", self.value_name])
+                values = [figure.get(subspace) for figure in figures.values()]
+                rows.append((size, self._named(subspace), outcome, *values))
+            below = kept
+        return pd.DataFrame(rows, columns=["level", "subspace", "outcome", *figures])
 
     def _extensions(self, subspaces: set[Subspace]) -> Iterator[Subspace]:
         for subspace in subspaces:
@@ -60,8 +77,16 @@ class SubspaceTrace(Detail):
     def _why_absent(self, subspace: Subspace, below: set[Subspace]) -> str:
         for projection in combinations(subspace, len(subspace) - 1):
             if projection not in below:
-                return f"not tried: ({self._named(projection)}) was not kept"
+                return f"{_NOT_TRIED}: ({self._named(projection)}) was not kept"
         return self.failure
 
     def _named(self, subspace: Sequence[int]) -> str:
         return ", ".join(self.column_names[dim] for dim in subspace)
+
+
+def _by_subspace(parts: Sequence[tuple[Array, Array]]) -> dict[Subspace, object]:
+    return {
+        tuple(subspace): value
+        for subspaces, values in parts
+        for subspace, value in zip(subspaces.tolist(), values.tolist(), strict=True)
+    }

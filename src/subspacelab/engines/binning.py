@@ -1,6 +1,6 @@
 """Putting each value into one of its column's equal-width bins, in one pass and without a copy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..core.jit import Array, halted, kernel
 from ..core.rules import EDGE_TOLERANCE
 from ..core.table import Table
 from ..core.threads import run_chunks, run_each
+from .lattice import Items
 
 MAX_BINS = 254
 NO_BIN = 255  # the code of a background value
@@ -23,6 +24,11 @@ class Binned(NamedTuple):
     @property
     def counts(self) -> Array:
         return self.fine_counts.sum(axis=2)
+
+
+def fine_n_bins(table: Table) -> int:
+    """Enough bins to trace a peak, with about as many rows in each."""
+    return int(np.clip(round(np.sqrt(table.n_rows)), 5, 200))
 
 
 def bin_columns(
@@ -77,6 +83,30 @@ def _bin_rows(
                 tally[fine] += 1
                 out[row] = code_of[fine]
     return counts
+
+
+def chance_density(binned: Binned) -> float:
+    """Just above what a full bin and an ordinary bin of an unrelated column share by chance."""
+    n_rows = binned.codes.shape[1]
+    shares = binned.counts / n_rows
+    shares = shares[shares.any(axis=1)]
+    if not len(shares):
+        return 0.5
+    fullest = np.quantile(shares.max(axis=1), 0.95)
+    by_chance = fullest * np.median((shares**2).sum(axis=1))
+    n_deviations = np.sqrt(2 * np.log(2 * shares.size))
+    # With so few rows that no cell could stand out from chance, still show the fullest bins.
+    return min(by_chance + n_deviations * np.sqrt(by_chance / n_rows), 0.75 * fullest)
+
+
+def items_of(
+    binned: Binned, dims: Array, bins: Array, starts: Array, stops: Array, min_counts: Any = 1
+) -> Items:
+    """Items numbered `bins`, each from the bin edge `starts` of its column to the edge `stops`."""
+    dims, bins = np.array(dims), np.array(bins)  # contiguous, so that kernels compile once
+    low, high = binned.edges[dims, starts], binned.edges[dims, stops]
+    words = rows_in_ranges(binned.codes, dims, starts, stops - 1)
+    return Items(dims, bins, low, high, words, np.full(len(dims), min_counts))
 
 
 def rows_in_ranges(codes: Array, dims: Array, first_bins: Array, last_bins: Array) -> Array:

@@ -55,12 +55,51 @@ def _too_many_cells(level: int, max_cells: int) -> BudgetError:
     return BudgetError(f"The search passed max_cells={max_cells:,} dense cells at level {level}.")
 
 
+def n_partners(cells: Array) -> Array:
+    """For each cell, the later ones that differ in the last item only, and so can join it."""
+    opens_group = np.append(True, (cells[1:, :-1] != cells[:-1, :-1]).any(axis=1))[: len(cells)]
+    group_ends = np.append(np.flatnonzero(opens_group)[1:], len(cells))[opens_group.cumsum() - 1]
+    return group_ends - np.arange(len(cells)) - 1
+
+
+def candidates(cells: Array) -> tuple[Array, Array]:
+    """The sets of one more item whose subsets are all in `cells`, with their `projections`.
+
+    For searches with a test of their own; items may be columns. Check `n_partners` first.
+    """
+    partners = n_partners(cells)
+    lefts = np.repeat(np.arange(len(cells)), partners)
+    rights = lefts + 1 + np.arange(len(lefts)) - (partners.cumsum() - partners)[lefts]
+    joined = np.column_stack([cells[lefts], cells[rights, -1]])
+    faces = projections(joined, cells)
+    is_whole = (faces >= 0).all(axis=1)
+    return joined[is_whole], faces[is_whole]
+
+
+def supports(words: Array, cells: Array) -> Array:
+    """The number of rows in each cell."""
+    counts = np.empty(len(cells), np.int64)
+    stage = f"level {cells.shape[1]}, {len(cells):,} candidates"
+    grain = 500_000 // (words.shape[1] * cells.shape[1] + 20)
+    run_chunks(_supports, len(cells), words, cells, counts, grain=grain, stage=stage)
+    return counts
+
+
+@kernel
+def _supports(start: int, stop: int, halt: Array, words: Array, cells: Array, out: Array) -> None:
+    shared = np.empty(words.shape[1], np.uint64)
+    for row in range(start, stop):
+        if halted(halt):
+            return
+        intersect(words, cells[row], shared)
+        out[row] = count_common(shared, shared)
+
+
 def _next_level(items: Items, cells: Array, room: int, max_cells: int) -> Cells:
     level = cells.shape[1] + 1
-    # Two cells make a candidate if they differ in the last item only.
-    opens_group = np.append(True, (cells[1:, :-1] != cells[:-1, :-1]).any(axis=1))
-    group_ends = np.append(np.flatnonzero(opens_group)[1:], len(cells))[opens_group.cumsum() - 1]
-    n_candidates = int((group_ends - np.arange(len(cells)) - 1).sum())
+    partners = n_partners(cells)
+    group_ends = np.arange(len(cells)) + 1 + partners
+    n_candidates = int(partners.sum())
     if n_candidates > _CANDIDATES_PER_CELL * max_cells:
         raise BudgetError(
             f"Level {level} has {n_candidates:,} candidate cells, more than "

@@ -6,9 +6,29 @@ import numpy as np
 
 from ...core.estimator import Estimator
 from ...core.jit import Array
-from ...core.parameters import fitted, integer
+from ...core.parameters import Auto, fitted, integer
 from ...core.rules import Boxes
 from ...core.table import Table
+from ...engines.binning import MAX_BINS
+
+
+def n_bins_parameter(*, default: Auto, rows_per_cell: int) -> Any:
+    return integer(
+        default=default,
+        auto=lambda _model, table: np.clip(round(np.sqrt(table.n_rows / rows_per_cell)), 2, 10),
+        at_least=1,
+        at_most=MAX_BINS,
+        span=lambda _model, table: (2, np.clip(table.n_rows // 20, 12, 50)),
+        loosen="lower",
+        symbol="ξ",
+        help=f'Equal intervals in each column; "auto" is 10, or fewer below {100 * rows_per_cell} '
+        "rows.",
+    )
+
+
+def count_above(share: float, table: Table) -> int:
+    """The fewest rows that are more than a share of the table's."""
+    return int(share * table.n_rows * (1 + 1e-12)) + 1
 
 
 def max_cells_parameter(*, default: int = 100_000) -> Any:

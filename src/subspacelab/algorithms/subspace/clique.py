@@ -5,26 +5,13 @@ import numpy as np
 from ...core import common_parameters as common
 from ...core.estimator import BudgetError, Found
 from ...core.jit import Array
-from ...core.parameters import Auto, fitted, flag, integer, is_auto, real
+from ...core.parameters import Auto, fitted, flag, is_auto, real
 from ...core.table import Table
 from ...core.trace import Level, SubspaceTrace
-from ...engines.binning import MAX_BINS, Binned, bin_columns, rows_in_ranges
-from ...engines.lattice import Cells, Items, dense_levels
+from ...engines.binning import Binned, bin_columns, chance_density, items_of
+from ...engines.lattice import Cells, dense_levels
 from ...engines.regions import all_regions, coverage, grid_clusters, maximal_regions
-from ._grid_model import GridEstimator, max_cells_parameter
-
-
-def _auto_min_density(model: "CLIQUE", table: Table) -> float:
-    """Just above what a full bin and an ordinary bin of an unrelated column share by chance."""
-    shares = model._binned(table).counts / table.n_rows
-    shares = shares[shares.any(axis=1)]
-    if not len(shares):
-        return 0.5
-    fullest = np.quantile(shares.max(axis=1), 0.95)
-    by_chance = fullest * np.median((shares**2).sum(axis=1))
-    n_deviations = np.sqrt(2 * np.log(2 * shares.size))
-    # With so few rows that no cell could stand out from chance, still show the fullest bins.
-    return min(by_chance + n_deviations * np.sqrt(by_chance / table.n_rows), 0.75 * fullest)
+from ._grid_model import GridEstimator, count_above, max_cells_parameter, n_bins_parameter
 
 
 class CLIQUE(GridEstimator):
@@ -38,19 +25,10 @@ class CLIQUE(GridEstimator):
     bin. `keep="all", ignore_background=False` gives the paper's output.
     """
 
-    n_bins: int | Auto = integer(
-        default="auto",
-        auto=lambda _model, table: np.clip(round(np.sqrt(table.n_rows / 2)), 2, 10),
-        at_least=1,
-        at_most=MAX_BINS,
-        span=lambda _model, table: (2, np.clip(table.n_rows // 20, 12, 50)),
-        loosen="lower",
-        symbol="ξ",
-        help='Equal intervals in each column; "auto" is 10, or fewer below 200 rows.',
-    )
+    n_bins: int | Auto = n_bins_parameter(default="auto", rows_per_cell=2)
     min_density: float | Auto = real(
         default="auto",
-        auto=_auto_min_density,
+        auto=lambda model, table: chance_density(model._binned(table)),
         at_least=0,
         below=1,
         span=lambda model, table: (max(model.min_density_ / 5, 1 / (2 + table.n_rows)), 0.6),
@@ -85,16 +63,9 @@ class CLIQUE(GridEstimator):
                 self.min_density_ *= 1.25
 
     def _search(self, table: Table, binned: Binned) -> Found:
-        min_count = int(self.min_density_ * table.n_rows * (1 + 1e-12)) + 1
-        dims, bins = np.array(np.nonzero(binned.counts >= min_count))
-        items = Items(
-            dims=dims,
-            bins=bins,
-            low=binned.edges[dims, bins],
-            high=binned.edges[dims, bins + 1],
-            words=rows_in_ranges(binned.codes, dims, bins, bins),
-            min_counts=np.full(len(dims), min_count),
-        )
+        min_count = count_above(self.min_density_, table)
+        dims, bins = np.nonzero(binned.counts >= min_count)
+        items = items_of(binned, dims, bins, bins, bins + 1, min_count)
         record: list[Level] = []
 
         def review(cells: Cells) -> Cells:

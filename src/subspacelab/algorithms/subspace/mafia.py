@@ -4,18 +4,20 @@ import numpy as np
 
 from ...core import bitsets
 from ...core import common_parameters as common
-from ...core.estimator import Found
+from ...core.estimator import BudgetError, Found
 from ...core.jit import Array
-from ...core.parameters import Auto, fitted, integer, real
+from ...core.parameters import Auto, fitted, integer, is_auto, real
 from ...core.progress import checkpoint
 from ...core.table import Table
 from ...core.trace import SubspaceTrace
-from ...engines.binning import MAX_BINS, Binned, bin_columns, rows_in_ranges
+from ...engines.binning import MAX_BINS, Binned, bin_columns, fine_n_bins, items_of
+from ...engines.growth import grown_clusters, seeds_of
 from ...engines.lattice import Cells, Items, dense_levels, projections
 from ...engines.regions import bin_counts, connected_regions, coverage, grid_clusters, rows_of
 from ._grid_model import GridEstimator, max_cells_parameter
 
 _UNIFORM_BINS = 5
+_MAX_PIECES = 200  # maximal cells, beyond which they are taken for pieces of fewer clusters
 
 
 class MAFIA(GridEstimator):
@@ -29,17 +31,20 @@ class MAFIA(GridEstimator):
     neighbouring dense bins become one, so that a bell shape is not sliced; a bin that chance could
     have filled is not dense; a cluster gains any dense bin that holds most of its rows, and
     `dominance` times the share that it holds of the others; and a cluster's intervals widen to take
-    in its tails.
+    in its tails. Clusters in a dozen columns or more break up into hundreds of maximal cells, or pass
+    the budget; the cells are then grown into boxes instead, and the result has no `Grid`.
     """
 
-    dominance: float = real(
-        default=1.5,
+    dominance: float | Auto = real(
+        default="auto",
+        auto=lambda _model, _table: 1.5,
         above=1,
         span=(1.1, 6),
         log=True,
         loosen="lower",
         symbol="α",
-        help="How many times fuller than in a uniform column a dense bin is.",
+        help='How many times fuller than in a uniform column a dense bin is; "auto" is 1.5, and '
+        "grows the cells found so far if the search passes its budget.",
     )
     merge_tolerance: float = real(
         default=0.25,
@@ -51,7 +56,7 @@ class MAFIA(GridEstimator):
     )
     n_bins: int | Auto = integer(
         default="auto",
-        auto=lambda _model, table: np.clip(round(np.sqrt(table.n_rows)), 5, 200),
+        auto=lambda _model, table: fine_n_bins(table),
         at_least=1,
         at_most=MAX_BINS,
         span=lambda _model, table: (5, np.clip(table.n_rows // 5, 10, 250)),
@@ -70,6 +75,7 @@ class MAFIA(GridEstimator):
     as_published: bool = common.as_published_parameter(default=False)
     max_cells: int = max_cells_parameter(default=100_000)
 
+    dominance_: float = fitted()
     n_bins_: int = fitted()
     window_size_: int = fitted()
 
@@ -81,17 +87,34 @@ class MAFIA(GridEstimator):
             subdivisions=self.window_size_,
         )
         items, edges = self._adaptive_grid(binned, table)
-        levels = list(dense_levels(items, self.max_cells))
+        levels, is_whole = self._levels(items)
         record = tuple(coverage(items, cells)[0] for cells in levels)
+        failure = "no dense cell" if is_whole else "no dense cell, or past the budget"
+        trace = SubspaceTrace(tuple(map(str, table.column_names)), record, "rows", failure)
         tops = _maximal_cells(levels)
         if self.as_published:
             regions = [region for cells in tops for region in connected_regions(items, cells)]
-        else:
-            regions = _completed(items, tops, self.dominance, table.n_rows)
+        elif is_whole and sum(map(len, tops)) <= _MAX_PIECES:
+            regions = _completed(items, tops, self.dominance_, table.n_rows)
             items, regions = self._with_tails(items, regions, binned)
+        else:
+            seeds = seeds_of(items, (cell for cells in reversed(tops) for cell in cells))
+            min_size = max(3, table.n_rows // 200)
+            return Found(grown_clusters(seeds, table, min_size, self.ignore_background), [trace])
         clusters, grid = grid_clusters(items, regions, edges, table)
-        names = tuple(map(str, table.column_names))
-        return Found(clusters, [grid, SubspaceTrace(names, record, "rows", "no dense cell")])
+        return Found(clusters, [grid, trace])
+
+    def _levels(self, items: Items) -> tuple[list[Cells], bool]:
+        """The dense cells by level, and whether the search ended within its budget."""
+        levels = []
+        try:
+            for cells in dense_levels(items, self.max_cells):
+                levels.append(cells)  # one by one, so that the budget's error leaves them
+        except BudgetError:
+            if self.as_published or not is_auto(self.dominance) or not levels:
+                raise
+            return levels, False
+        return levels, True
 
     def _adaptive_grid(self, binned: Binned, table: Table) -> tuple[Items, list[Array]]:
         """The dense bins, and each column's edges."""
@@ -109,12 +132,12 @@ class MAFIA(GridEstimator):
             dense_bins += [(dim, at, cuts[at], cuts[at + 1]) for at in np.flatnonzero(is_dense)]
         dims, bins, starts, stops = np.array(dense_bins, np.intp).reshape(-1, 4).T.copy()
         min_counts = self._min_counts(stops - starts, table)
-        return _items(binned, dims, bins, starts, stops, min_counts), edges
+        return items_of(binned, dims, bins, starts, stops, min_counts), edges
 
     def _min_counts(self, n_windows: Array, table: Table) -> Array:
         share = n_windows / self.n_bins_
         expected = table.n_rows * share
-        threshold = self.dominance * expected
+        threshold = self.dominance_ * expected
         if not self.as_published:
             n_tests = self.n_bins_ * table.n_columns
             threshold = np.maximum(threshold, _chance_count(table.n_rows, share, n_tests))
@@ -138,22 +161,14 @@ class MAFIA(GridEstimator):
                 start, stop = np.searchsorted(
                     binned.edges[dim], [items.low[item], items.high[item]]
                 )
-                windows.append(_widened(counts, start, stop, self.dominance))
+                windows.append(_widened(counts, start, stop, self.dominance_))
         chosen = np.concatenate(cells, axis=1)[0]
         starts, stops = np.array(windows).T
-        own = _items(
+        own = items_of(
             binned, items.dims[chosen], items.bins[chosen], starts, stops, items.min_counts[chosen]
         )
         ends = np.cumsum([cell.size for cell in cells])
         return own, np.split(np.arange(ends[-1], dtype=np.int32)[None], ends[:-1], axis=1)
-
-
-def _items(
-    binned: Binned, dims: Array, bins: Array, starts: Array, stops: Array, min_counts: Array
-) -> Items:
-    low, high = binned.edges[dims, starts], binned.edges[dims, stops]
-    words = rows_in_ranges(binned.codes, dims, starts, stops - 1)
-    return Items(dims, bins, low, high, words, min_counts)
 
 
 def _chance_count(n_rows: int | Array, share: Array, n_tests: int) -> Array:

@@ -1,0 +1,266 @@
+"""SUBCLU."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core import bitsets
+from ...core import common_parameters as common
+from ...core.bitsets import PackedRows
+from ...core.cluster import Cluster
+from ...core.details import Radius
+from ...core.estimator import BudgetError, Estimator, Found
+from ...core.jit import Array
+from ...core.parameters import Auto, choice, fitted, integer, is_auto, real
+from ...core.progress import checkpoint
+from ...core.table import Table
+from ...core.threads import run_each
+from ...core.trace import Level, SubspaceTrace
+from ...engines.growth import weight
+from ...engines.lattice import candidates, n_partners
+from ...engines.subspace_density import Scan, Space, climb, is_by_chance, scan, subspace_radius
+
+_N_CLIMBS = 100
+_N_SOUNDINGS = 8  # climbs that look for proof that the levels would pass the budget
+
+_Pair = tuple[PackedRows, Array]  # a cluster's rows and columns
+
+
+class _Scanned(NamedTuple):
+    """One level's subspaces that hold clusters, with the positions of their subsets a level down."""
+
+    subspaces: Array
+    faces: Array
+    scans: list[Scan]
+
+
+def _auto_eps(model: "SUBCLU", table: Table) -> float:
+    return subspace_radius(model._space(table, 0), table)
+
+
+class SUBCLU(Estimator):
+    """DBSCAN's clusters in every subspace, found level by level.
+
+    Kailing, Kriegel, Kröger, "Density-Connected Subspace Clustering for High-Dimensional Data",
+    SDM 2004. Clusters are disjoint within a subspace and overlap across subspaces. A
+    `SubspaceTrace` shows each subspace tried, the sizes of its clusters, and why the rest were
+    pruned. One radius serves all columns, so they should be on one scale.
+
+    Departures: a subspace is scanned on the rows that all its subsets cluster, not one parent
+    cluster at a time, which gives exactly DBSCAN's result. A border row joins its nearest core row.
+    By default only maximal clusters are reported, and a row is left out of the columns in which it
+    has the background value; `keep="all", ignore_background=False` gives the paper's output.
+
+    Refinements, which `as_published` turns off. Rows of a true cluster also bunch by chance along
+    unrelated columns, so a maximal cluster is dropped if it is hardly fuller than chance and most
+    of its rows are in clusters that are. And a cluster in q columns is also in 2^q - 1 subspaces,
+    so from about 12 columns on no budget holds them. The greedy search adds columns around 100
+    spread-out rows for as long as each stays a core row. Its clusters are true ones, but it reports
+    only those that bring new rows, may miss some, and keeps no trace. `search_` says which ran.
+    """
+
+    family = "Bottom-up"
+
+    eps: float | Auto = real(
+        default="auto",
+        auto=_auto_eps,
+        settled_last=True,
+        above=0,
+        span=lambda model, _table: (model.eps_ / 3, model.eps_ * 2),
+        log=True,
+        loosen="raise",
+        symbol="ε",
+        help='The radius of a neighbourhood; "auto" is just short of where a peak in one column '
+        "is dense along an unrelated one, or more if rows agree in many columns.",
+    )
+    min_samples: int | Auto = integer(
+        default="auto",
+        auto=lambda _model, table: max(2, round(2 * np.log(table.n_rows)), table.n_rows // 40),
+        at_least=1,
+        span=lambda _model, table: (max(2, table.n_rows // 200), max(3, table.n_rows // 6)),
+        log=True,
+        loosen="lower",
+        symbol="minPts",
+        help='Rows that a core row has in its neighbourhood, itself included; "auto" is 2.5% of '
+        "them, and at least 2 ln n.",
+    )
+    metric: str = choice(
+        "euclidean", "manhattan", default="euclidean", tunable=False, help="The distance."
+    )
+    search: str = choice(
+        *("auto", "levels", "greedy"),
+        default="auto",
+        help='How subspaces are searched; "auto" goes by levels, and turns greedy past the budget '
+        'if eps is "auto" and only maximal clusters are kept.',
+    )
+    keep: str = common.keep_parameter(default="maximal")
+    ignore_background: bool = common.ignore_background_parameter(default=True)
+    as_published: bool = common.as_published_parameter(default=False)
+    max_subspaces: int = integer(
+        default=3000,
+        at_least=1,
+        tunable=False,
+        help="The budget: the most subspaces of two or more columns that the levels may scan.",
+    )
+
+    eps_: float = fitted()
+    min_samples_: int = fitted()
+    search_: str = fitted()
+
+    def _space(self, table: Table, eps: float) -> Space:
+        background = table.background if self.ignore_background else np.nan
+        columns = np.ascontiguousarray(table.values.T, dtype=np.float64)
+        columns = np.where(columns == np.reshape(background, (-1, 1)), np.nan, columns)
+        return Space(columns, eps, self.min_samples_, self.metric == "manhattan")
+
+    def _find(self, table: Table) -> Found:
+        space, radius = self._space(table, self.eps_), Radius(self.eps_, self.metric)
+        if self.search != "greedy" or self.as_published:
+            try:
+                levels = self._levels(space, table)
+            except BudgetError:
+                is_free = self.search == "auto" and is_auto(self.eps) and self.keep == "maximal"
+                if self.as_published or not is_free:
+                    raise
+            else:
+                self.search_ = "levels"
+                clusters = self._clusters(levels, space)
+                return Found(clusters, [radius, _trace(levels, table)])
+        self.search_ = "greedy"
+        return Found(_greedy_clusters(space, table), [radius])
+
+    def _levels(self, space: Space, table: Table) -> list[_Scanned]:
+        self._sound(space, table)
+        subspaces = np.arange(table.n_columns, dtype=np.int32)[:, None]
+        faces = np.empty((table.n_columns, 0), np.intp)
+        levels: list[_Scanned] = []
+        below: list[Scan] = []
+        spent = 0
+        while len(subspaces):
+            jobs = [
+                partial(scan, space, dims, [below[face] for face in of_dims])
+                for dims, of_dims in zip(subspaces, faces, strict=True)
+            ]
+            stage = f"level {len(levels) + 1}, {len(jobs):,} candidates"
+            scans = run_each(lambda job: job(), jobs, stage)
+            has_clusters = np.array([bool(found.clusters) for found in scans])
+            below = [found for found in scans if found.clusters]
+            levels.append(_Scanned(subspaces[has_clusters], faces[has_clusters], below))
+            n_joins = n_partners(levels[-1].subspaces).sum()
+            if n_joins > 100 * self.max_subspaces:
+                raise self._over_budget(f"Level {len(levels) + 1} has {n_joins:,} candidates")
+            subspaces, faces = candidates(levels[-1].subspaces)
+            if (spent := spent + len(subspaces)) > self.max_subspaces:
+                raise self._over_budget(
+                    f"Level {len(levels) + 1} brings the candidates to {spent:,}"
+                )
+        return levels
+
+    def _sound(self, space: Space, table: Table) -> None:
+        """Stop before the search if some row is a core row in too many subspaces."""
+        if 2**table.n_columns - table.n_columns - 1 > self.max_subspaces:
+            depth = max(map(len, _climbs(space, table, _N_SOUNDINGS)))
+            if 2**depth - depth - 1 > self.max_subspaces:
+                raise self._over_budget(
+                    f"A cluster in {depth} columns is also in all 2^{depth} subsets of them"
+                )
+
+    def _over_budget(self, cause: str) -> BudgetError:
+        return BudgetError(
+            f'{cause}, which passes max_subspaces={self.max_subspaces:,}. search="greedy" needs '
+            "no budget."
+        )
+
+    def _clusters(self, levels: list[_Scanned], space: Space) -> list[Cluster]:
+        """Those in most columns first, then the largest."""
+        if self.keep == "all":
+            found = [
+                (rows, dims)
+                for level in levels
+                for dims, _, scanned in zip(*level, strict=True)
+                for rows in scanned.clusters
+            ]
+        elif self.as_published:
+            found = _maximal(levels, lambda _rows, _dims: True)
+        else:
+            judge = _Judge(space)
+            judge.explain_by(_maximal(levels, judge.is_real))
+            found = _maximal(levels, judge.is_no_echo)
+        clusters = [Cluster(*pair) for pair in found]
+        return sorted(clusters, key=lambda cluster: (-cluster.n_dims, -cluster.size))
+
+
+class _Judge:
+    """Tells real clusters from their echoes: chance bunches of mostly the same rows."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._verdicts: dict[int, bool] = {}
+        self._explained = np.zeros(bitsets.n_words(space.columns.shape[1]), np.uint64)
+
+    def is_real(self, rows: PackedRows, dims: Array) -> bool:
+        if id(rows) not in self._verdicts:
+            checkpoint()
+            members = bitsets.unpack(rows.words)
+            self._verdicts[id(rows)] = not is_by_chance(self._space, members, dims)
+        return self._verdicts[id(rows)]
+
+    def explain_by(self, real: list[_Pair]) -> None:
+        for rows, _ in real:
+            self._explained |= rows.words
+
+    def is_no_echo(self, rows: PackedRows, dims: Array) -> bool:
+        is_new = 2 * bitsets.count(rows.words & self._explained) <= rows.size
+        return bool(is_new) or self.is_real(rows, dims)
+
+
+def _maximal(levels: list[_Scanned], counts: Callable[[PackedRows, Array], bool]) -> list[_Pair]:
+    """The clusters that count, and that hold no core row of one that does in more columns."""
+    maximal = []
+    witnesses: dict[int, Array] = {}  # by subspace, those core rows
+    for level in reversed(levels):
+        above, witnesses = witnesses, {}
+        for position, (dims, faces, scanned) in enumerate(zip(*level, strict=True)):
+            for rows in scanned.clusters:
+                if position not in above or not (rows.words & above[position]).any():
+                    if not counts(rows, dims):
+                        continue
+                    maximal.append((rows, dims))
+                for face in faces.tolist():
+                    witnesses[face] = witnesses.get(face, np.uint64(0)) | rows.words & scanned.cores
+    return maximal
+
+
+def _climbs(space: Space, table: Table, n_climbs: int) -> list[Array]:
+    return run_each(partial(climb, space), table.representative_rows(n_climbs).tolist(), "climbing")
+
+
+def _greedy_clusters(space: Space, table: Table) -> list[Cluster]:
+    peaks = sorted({tuple(dims.tolist()) for dims in _climbs(space, table, _N_CLIMBS) if len(dims)})
+    scans = run_each(lambda dims: scan(space, np.array(dims), []), peaks, "scanning")
+    pairs = [
+        (rows, np.array(dims))
+        for dims, found in zip(peaks, scans, strict=True)
+        for rows in found.clusters
+    ]
+    judge = _Judge(space)
+    judge.explain_by([pair for pair in pairs if judge.is_real(*pair)])
+    clusters, taken = [], np.zeros(bitsets.n_words(table.n_rows), np.uint64)
+    for rows, dims in sorted(pairs, key=lambda pair: -weight(pair[0].size, len(pair[1]))):
+        n_new = bitsets.count(rows.words & ~taken)
+        if n_new >= max(rows.size / 3, space.min_samples) and judge.is_no_echo(rows, dims):
+            clusters.append(Cluster(rows, dims))
+            taken |= rows.words
+    return clusters
+
+
+def _trace(levels: list[_Scanned], table: Table) -> SubspaceTrace:
+    record, sizes = [], []
+    for level in levels:
+        of_level = [[rows.size for rows in found.clusters] for found in level.scans]
+        record.append(Level(level.subspaces, np.array([sum(each) for each in of_level], int)))
+        sizes.append((level.subspaces, np.array([", ".join(map(str, each)) for each in of_level])))
+    names = tuple(map(str, table.column_names))
+    return SubspaceTrace(names, tuple(record), "rows", "no cluster", {"clusters": tuple(sizes)})

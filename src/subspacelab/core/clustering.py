@@ -154,7 +154,7 @@ class Clustering(Sequence[Cluster]):
         Use it after clustering scaled data. Each box shrinks to the values of the rows in it, and
         each flat is fitted again. Details that are in the old units are left out.
         """
-        table = self._aligned(X)
+        table = self.aligned(X)
         return Clustering(
             [restated(cluster, table) for cluster in self],
             table.row_names if table.is_named else self.row_names,
@@ -163,7 +163,7 @@ class Clustering(Sequence[Cluster]):
             hint=self.hint,
         )
 
-    def _aligned(self, X: Any) -> Table:
+    def aligned(self, X: Any) -> Table:
         """`X` with its rows and columns in this result's order, going by name where it can."""
         table = Table.of(X, allow_missing=True)
         if table.is_named:

@@ -2,6 +2,7 @@
 
 from ..engines.residue import mean_squared_residue
 from ._report import report
+from .description import Gain, description_gain
 from .overlapping import EstimateWarning, elki_bcubed, extended_bcubed
 from .partitions import bcubed, editing_scores, entropy_scores, pair_counting, set_matching
 from .subspace import (
@@ -17,9 +18,11 @@ from .subspace import (
 
 __all__ = [
     "EstimateWarning",
+    "Gain",
     "bcubed",
     "clustering_error",
     "consensus",
+    "description_gain",
     "e4sc",
     "editing_scores",
     "elki_bcubed",

@@ -1,0 +1,103 @@
+"""Codes for a group's cells in one column, and the bits that they save over the column's own code.
+
+A profile reweights the column's levels by one of a fixed family of humps. Where the group has rows
+enough to show that no hump fits, its own histogram corrects the hump, at the price of stating it.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, ndtr, ndtri
+
+from ..core.jit import Array
+from .coding import BITS_PER_NAT
+
+_CORRECTION_BITS = 4.0  # saying that there is a correction, and how strong
+_BLOCK = 512
+_TINY = 1e-300
+
+
+class Fit(NamedTuple):
+    """For each histogram: the net bits saved, its hump, and the weight of its correction."""
+
+    bits: Array
+    hump: Array
+    trust: Array
+
+
+class Profiles:
+    """The profiles over columns whose levels have these `shares` (columns x levels)."""
+
+    def __init__(self, shares: Array) -> None:
+        self.shares = shares
+        self.log_shares = np.log2(np.maximum(shares, _TINY))
+        self._humps, self._hump_bits = _humps(shares.shape[1])
+        self._log_humps = np.log2(self._humps)
+        self._log_totals = np.log2(np.maximum(shares @ self._humps.T, _TINY))
+        self._freedom = np.maximum((shares > 0).sum(axis=1) - 1, 1)
+
+    def fit(self, counts: Array, dims: Array) -> Fit:
+        """The best profile for each row of `counts`, a histogram of the column in `dims`."""
+        sizes = counts.sum(axis=1)
+        hump, bits = np.empty(len(dims), np.intp), np.empty(len(dims))
+        for start in range(0, len(dims), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            saved = counts[block] @ self._log_humps.T
+            totals = self._log_totals[dims[block]]
+            totals *= sizes[block, None]
+            saved -= totals
+            saved -= self._hump_bits
+            hump[block] = saved.argmax(axis=1)
+            bits[block] = saved[np.arange(len(saved)), hump[block]]
+        misfit = self.own_bits(counts, dims) - bits - self._hump_bits[hump]
+        # Empirical Bayes: chance alone leaves a misfit of half a nat for each level.
+        by_chance = 0.5 * BITS_PER_NAT * self._freedom[dims]
+        excess = np.maximum(misfit / by_chance, 1)
+        correction = by_chance * (excess - 1 - np.log(excess)) - _CORRECTION_BITS
+        return Fit(bits + np.maximum(correction, 0), hump, (correction > 0) * (1 - 1 / excess))
+
+    def own_bits(self, counts: Array, dims: Array) -> Array:
+        """What each histogram would save as its own code, if stating it were free."""
+        sizes = counts.sum(axis=-1)
+        saved = (counts * (np.log2(np.maximum(counts, 1)) - self.log_shares[dims])).sum(axis=-1)
+        return saved - sizes * np.log2(np.maximum(sizes, 1))
+
+    def probabilities(self, counts: Array, dims: Array, fit: Fit) -> Array:
+        """Each fitted profile, as the probability of each level."""
+        smooth = self.shares[dims] * self._humps[fit.hump]
+        smooth /= np.maximum(smooth.sum(axis=1, keepdims=True), _TINY)
+        rough = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        return smooth + fit.trust[:, None] * (rough - smooth)
+
+    def remainder_bits(self, whole: Array, taken: Array, dims: Array) -> Array:
+        """What the other cells of each column save once the cells in `taken` are known.
+
+        They have a profile of their own, or are coded as an arrangement of the levels left.
+        """
+        rest = whole - taken
+        arranged = _arrangement_bits(whole) - _arrangement_bits(rest)
+        arranged += (taken * self.log_shares[dims]).sum(axis=1)
+        return np.maximum(np.maximum(arranged, self.fit(rest, dims).bits) - 1, 0)
+
+
+def _arrangement_bits(counts: Array) -> Array:
+    return BITS_PER_NAT * (gammaln(counts.sum(axis=1) + 1) - gammaln(counts + 1).sum(axis=1))
+
+
+@cache
+def _humps(n_levels: int) -> tuple[Array, Array]:
+    """Humps x levels, and the bits that name each: first its kind, then its place."""
+    cuts = np.arange(n_levels + 1.0)
+    kinds = []
+    for width in 0.5 * 1.5 ** np.arange(np.log(n_levels / 2.5) / np.log(1.5)):
+        centres = np.linspace(0.5, n_levels - 0.5, min(n_levels, round(1.4 * n_levels / width)))
+        kinds.append(np.diff(ndtr((cuts - centres[:, None]) / width)))
+    # Shifts of the column's normal scores: the loose humps of real tables, and those at either end.
+    shifts = np.array([0.2, 0.4, 0.6, 0.8, 1.05, 1.3, 1.6, 2.0, 2.5])
+    shifts = np.concatenate([-shifts, [0], shifts])[:, None]
+    kinds += [np.diff(ndtr((ndtri(cuts / n_levels) - shifts) / s)) for s in (1, 0.75, 0.5)]
+    humps = np.concatenate(kinds)
+    humps = 0.99 * humps / humps.mean(axis=1, keepdims=True) + 0.01  # no cell is impossible
+    sizes = [len(kind) for kind in kinds]
+    return humps, np.log2(len(kinds) * np.repeat(sizes, sizes))

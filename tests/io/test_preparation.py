@@ -62,7 +62,7 @@ def test_sparse_input_stays_sparse_or_is_refused():
 
 
 def test_faults_are_named():
-    with pytest.raises(ValueError, match="choose from 'standard'"):
+    with pytest.raises(ValueError, match="one of 'standard'"):
         preparation(scale="z")
     with pytest.raises(ValueError, match="negative values in 'u'"):
         preparation(tfidf=True).fit(COUNTS.assign(u=-1))

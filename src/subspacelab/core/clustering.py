@@ -16,9 +16,16 @@ from .cluster import Cluster
 from .describe import restated
 from .details import Detail
 from .jit import Array, read_only
+from .parameters import check_choice
 from .table import Table, default_column_names
 
 DetailType = TypeVar("DetailType", bound=Detail)
+
+
+def label_codes(labels: Any) -> pd.Series:
+    """Labels of any type as 0, 1, ... in sorted order, by row name. -1 and missing give -1."""
+    series = pd.Series(labels)
+    return pd.Series(pd.factorize(series.mask(series.isin([-1])), sort=True)[0], series.index)
 
 
 def rows_by_label(labels: Array, n_labels: int = 0) -> list[Array]:
@@ -75,9 +82,8 @@ class Clustering(Sequence[Cluster]):
     @classmethod
     def from_labels(cls, labels: Any, columns: int | Iterable[Any] = 0) -> "Clustering":
         """One full-space cluster for each label, in sorted order. -1 and missing are noise."""
-        series = pd.Series(labels)
-        codes = pd.factorize(series.mask(series.isin([-1])), sort=True)[0]
-        return cls(map(Cluster, rows_by_label(codes)), series.index, columns)
+        codes = label_codes(labels)
+        return cls(map(Cluster, rows_by_label(codes.to_numpy())), codes.index, columns)
 
     @classmethod
     def from_pairs(
@@ -208,8 +214,7 @@ class Clustering(Sequence[Cluster]):
         Text that a spreadsheet would run as a formula gets an apostrophe in front.
         """
         tables = self._tables()
-        if table not in tables:
-            raise ValueError(f"table={table!r}: choose from {', '.join(tables)}.")
+        check_choice("table", table, tables)
         export.write_csv(path, tables[table]())
 
     def to_excel(self, path: FilePath) -> None:

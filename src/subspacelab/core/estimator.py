@@ -79,46 +79,86 @@ class _Declared:
         cls.__doc__ = "\n".join([text, "\nParameters\n----------", *entries])
 
 
-class Estimator(_Declared, ClusterMixin, BaseEstimator):
-    """Base of all algorithms. A subclass declares its parameters and defines `_find`."""
+class TableModel(_Declared, BaseEstimator):
+    """What clusterers and column selectors share: checked parameters and input, and a safe fit."""
 
-    family: ClassVar[str] = "Other"
     title: ClassVar[str]  # the published name, where the class name cannot be it
     allows_missing: ClassVar[bool] = False
-    # scikit-learn checks that the method cannot meet by its definition, with the reasons
-    expected_failed_checks: ClassVar[dict[str, str]] = {}
 
     n_jobs: int | None = other(
         default=None,
         accepts=lambda value: value is None or (isinstance(value, Integral) and value != 0),
         help="Threads to use; None or -1 is all cores. The result does not depend on it.",
     )
-    clustering_: Clustering = fitted()
-    labels_: Array = fitted()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.title = vars(cls).get("title", cls.__name__)
-        if cls._find is not Estimator._find and not cls.__name__.startswith("_"):
-            _registry[cls.__name__] = cls
 
-    def _find(self, table: Table) -> Found:
-        """Run the algorithm. Each parameter with an `auto` rule is ready as `self.<name>_`."""
+    def _fit(self, table: Table) -> None:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the clusters of an array, a DataFrame or a `Dataset`. `y` is ignored."""
+        """Fit an array, a DataFrame or a `Dataset`. `y` is ignored."""
         self._check_parameters()
         # A fit that fails or is cancelled must leave the last result whole.
         draft = copy.copy(self)
         with thread_limit(self.n_jobs), progress_bar(self.title):
-            draft._fit(Table.of(X, allow_missing=self.allows_missing))
+            table = Table.of(X, allow_missing=self.allows_missing)
+            draft._fit(table)
+        draft._record_columns(table)
         self.__dict__ = draft.__dict__
         return self
 
     def _check_parameters(self) -> None:
         for parameter in self.parameters:
             parameter.check(getattr(self, parameter.name))
+
+    def _record_columns(self, table: Table) -> None:
+        self.n_features_in_ = table.n_columns
+        self.__dict__.pop("feature_names_in_", None)
+        if table.is_named and table.column_names.inferred_type == "string":
+            self.feature_names_in_ = table.column_names.to_numpy(dtype=object)
+
+    def _new_rows(self, X: Any) -> Table:
+        """The input to `predict` or `transform`, checked against the table that was fitted."""
+        check_is_fitted(self, "n_features_in_")
+        table = Table.of(X, allow_missing=self.allows_missing)
+        if table.n_columns != self.n_features_in_:
+            raise ValueError(
+                f"X has {table.n_columns} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        expected = list(getattr(self, "feature_names_in_", table.column_names))
+        if table.is_named and list(table.column_names) != expected:
+            raise ValueError("The columns must have the same names and order as in the fit.")
+        return table
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.allows_missing
+        tags.input_tags.sparse = True
+        return tags
+
+
+class Estimator(ClusterMixin, TableModel):
+    """Base of all algorithms. A subclass declares its parameters and defines `_find`."""
+
+    family: ClassVar[str] = "Other"
+    # scikit-learn checks that the method cannot meet by its definition, with the reasons
+    expected_failed_checks: ClassVar[dict[str, str]] = {}
+
+    clustering_: Clustering = fitted()
+    labels_: Array = fitted()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls._find is not Estimator._find and not cls.__name__.startswith("_"):
+            _registry[cls.__name__] = cls
+
+    def _find(self, table: Table) -> Found:
+        """Run the algorithm. Each parameter with an `auto` rule is ready as `self.<name>_`."""
+        raise NotImplementedError
 
     def _fit(self, table: Table) -> None:
         checkpoint()
@@ -139,10 +179,6 @@ class Estimator(_Declared, ClusterMixin, BaseEstimator):
             hint=self._hint(clusters, table),
         )
         self.labels_ = self.clustering_.labels.copy()
-        self.n_features_in_ = table.n_columns
-        self.__dict__.pop("feature_names_in_", None)
-        if table.is_named and table.column_names.inferred_type == "string":
-            self.feature_names_in_ = table.column_names.to_numpy(dtype=object)
 
     def settle(self, table: Table) -> Self:
         """Set `<name>_` for each parameter that can be derived from the data."""
@@ -182,26 +218,6 @@ class Estimator(_Declared, ClusterMixin, BaseEstimator):
                 moves.append(f"{verb} {parameter.name} (now {value:.4g})")
         advice = " or ".join(moves)
         return f"{advice[0].upper()}{advice[1:]}." if advice else ""
-
-    def _new_rows(self, X: Any) -> Table:
-        """The input to `predict`, checked against the table that was fitted."""
-        check_is_fitted(self, "clustering_")
-        table = Table.of(X, allow_missing=self.allows_missing)
-        if table.n_columns != self.n_features_in_:
-            raise ValueError(
-                f"X has {table.n_columns} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        expected = list(getattr(self, "feature_names_in_", table.column_names))
-        if table.is_named and list(table.column_names) != expected:
-            raise ValueError("The columns must have the same names and order as in the fit.")
-        return table
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.allows_missing
-        tags.input_tags.sparse = True
-        return tags
 
 
 class Biclusterer(BiclusterMixin, Estimator):

@@ -5,7 +5,7 @@ Validation, automatic values, hints, the workbench's controls and the reference 
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, TypedDict, Unpack
@@ -136,6 +136,17 @@ class Parameter:
 
     def _is_by_ratio(self, span: tuple[float, float]) -> bool:
         return span[0] > 0 and (self.log or (self.kind == "integer" and span[1] >= 8 * span[0]))
+
+
+def check_choice(name: str, value: Any, options: Iterable[Any]) -> None:
+    """For an argument of a plain function, which has no declaration."""
+    Parameter(name=name, kind="choice", default="", help="", options=tuple(options)).check(value)
+
+
+def check_count(name: str, value: Any, at_least: int = 1, at_most: int | None = None) -> None:
+    """For an argument of a plain function, which has no declaration."""
+    count = Parameter(kind="integer", default=1, help="", at_least=at_least, at_most=at_most)
+    dataclasses.replace(count, name=name).check(value)
 
 
 def is_auto(value: Any) -> bool:

@@ -1,6 +1,6 @@
 """What the generators share: dealing rows to clusters, and wrapping up the result."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,6 @@ import pandas as pd
 from ..core.clustering import Clustering
 from ..core.dataset import Dataset
 from ..core.jit import Array
-
-
-def check_choice(name: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name}={value!r}: it must be one of {', '.join(map(repr, choices))}.")
 
 
 def check_shares(**shares: float) -> None:

@@ -10,8 +10,9 @@ from ..core.clustering import Clustering
 from ..core.common_parameters import make_rng
 from ..core.dataset import Dataset
 from ..core.jit import Array
+from ..core.parameters import check_choice
 from ..core.rules import ColumnOrder
-from ._planting import check_choice, check_lengths, check_shares, planted
+from ._planting import check_lengths, check_shares, planted
 
 Pattern = Literal["constant", "row", "column", "additive", "multiplicative", "order"]
 

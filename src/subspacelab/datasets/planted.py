@@ -11,7 +11,8 @@ from ..core.clustering import Clustering, rows_by_label
 from ..core.common_parameters import make_rng
 from ..core.dataset import Dataset
 from ..core.jit import Array
-from ._planting import check_choice, check_lengths, check_shares, deal_rows, planted
+from ..core.parameters import check_choice
+from ._planting import check_lengths, check_shares, deal_rows, planted
 
 _OFFSETS: dict[str, Callable[[np.random.Generator, tuple[int, int]], Array]] = {
     "gaussian": lambda rng, size: rng.normal(size=size),

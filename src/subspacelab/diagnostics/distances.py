@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.jit import Array
-from ..core.parameters import Parameter
+from ..core.parameters import check_count
 from ..core.progress import report
 from ..core.table import Table
 from ..engines.centres import costs_from, dense_rows, points_of
@@ -14,13 +14,6 @@ from ..engines.centres import costs_from, dense_rows, points_of
 N_QUERIES = 200
 _BLOCK_CELLS = 4_000_000
 _LEAST_P = 0.01
-
-
-def require_count(name: str, value: Any, at_least: int = 1, at_most: int | None = None) -> None:
-    count = Parameter(
-        name=name, kind="integer", default=at_least, help="", at_least=at_least, at_most=at_most
-    )
-    count.check(value)
 
 
 def relative_contrast(X: Any, p: float = 2, *, queries: Any = N_QUERIES) -> float:
@@ -85,7 +78,7 @@ def _summary(distances: Array) -> tuple[float, ...]:
 
 def _query_points(table: Table, queries: Any) -> Array:
     if np.ndim(queries) == 0:
-        require_count("queries", queries)
+        check_count("queries", queries)
         return dense_rows(points_of(table), table.representative_rows(queries))
     asking = Table.of(queries)
     if asking.n_columns != table.n_columns:

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.parameters import check_count
 from ..core.table import Table
 from ..engines.binning import MAX_BINS, bin_columns
-from .distances import require_count
 from .neighbours import as_records
 
 
@@ -27,7 +27,7 @@ class GridOccupancy(NamedTuple):
 
 def grid_occupancy(X: Any, n_bins: int = 10) -> GridOccupancy:
     """The cells in use when each column that varies is cut into `n_bins` of equal width."""
-    require_count("n_bins", n_bins, at_most=MAX_BINS)
+    check_count("n_bins", n_bins, at_most=MAX_BINS)
     table = Table.of(X)
     codes = bin_columns(table, int(n_bins), ignore_background=False).codes
     sizes = np.unique(as_records(codes.T), return_counts=True)[1]

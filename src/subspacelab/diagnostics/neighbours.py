@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.jit import Array
-from ..core.parameters import Parameter
+from ..core.parameters import check_choice, check_count
 from ..core.progress import progress_bar
 from ..core.table import Table
 from ..engines.metric import directions, distance_of, tiles_for
@@ -15,15 +15,8 @@ from ..engines.nearest import nearest_neighbours
 from ..engines.occurrence import count_occurrences
 from ..engines.radius import N_PROBES, probe_rows
 from ..engines.tiles import build_tiles
-from .distances import require_count
 
-_METRIC = Parameter(
-    name="metric",
-    kind="choice",
-    options=("euclidean", "manhattan", "cosine"),
-    default="euclidean",
-    help="The distance.",
-)
+_METRICS = ("euclidean", "manhattan", "cosine")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,8 +50,8 @@ def k_occurrence(X: Any, n_neighbors: int = 10, *, metric: str = "euclidean") ->
     a list get equal chances, by a fixed scrambling. `metric` is "euclidean", "manhattan" or
     "cosine".
     """
-    require_count("n_neighbors", n_neighbors)
-    _METRIC.check(metric)
+    check_count("n_neighbors", n_neighbors)
+    check_choice("metric", metric, _METRICS)
     points = Table.of(X).points
     with progress_bar("k-occurrence"):
         points = directions(points) if metric == "cosine" else points
@@ -84,8 +77,8 @@ def k_distance_curve(X: Any, n_neighbors: int = 10, *, metric: str = "euclidean"
     A knee parts rows in clusters from noise, and suggests DBSCAN's `eps` for a `min_samples` of
     `n_neighbors + 1`. A flat curve means that no radius can.
     """
-    require_count("n_neighbors", n_neighbors)
-    _METRIC.check(metric)
+    check_count("n_neighbors", n_neighbors)
+    check_choice("metric", metric, _METRICS)
     with progress_bar("k-distances"):
         nearest = nearest_neighbours(tiles_for(Table.of(X), metric), n_neighbors)
     return np.sort(distance_of(nearest.distances[:, -1], metric))
@@ -99,7 +92,7 @@ def intrinsic_dimension(X: Any, n_neighbors: int = 20) -> float:
     `n_neighbors` is lowered to fit a short table. Like all such estimates it is too low from about
     ten dimensions on. It is NaN with fewer than three distinct rows or if all neighbours tie.
     """
-    require_count("n_neighbors", n_neighbors, at_least=2)
+    check_count("n_neighbors", n_neighbors, at_least=2)
     points = distinct_rows(Table.of(X).points)
     if len(points) < 3:
         return np.nan

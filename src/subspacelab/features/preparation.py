@@ -15,6 +15,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.dataset import Dataset
+from ..core.parameters import check_choice
 from ..core.table import Table, densify
 from ..io.source import check_shape, distinct, listed, matrix_frame
 
@@ -73,8 +74,7 @@ def preparation(
 
 
 def _chosen(option: str, choice: str, choices: Mapping[str, Callable[[], Any]]) -> Any:
-    if choice not in choices:
-        raise ValueError(f"{option}={choice!r}: choose from {listed(list(choices))}, or None.")
+    check_choice(option, choice, choices)
     return choices[choice]()
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..core.cluster import Cluster
-from ..core.clustering import Clustering
+from ..core.clustering import Clustering, label_codes
 from ..core.jit import Array
+from ..core.parameters import check_choice
 from ._members import rows_of
 
 NoisePolicy = Literal["cluster", "singletons", "exclude"]
@@ -27,12 +28,6 @@ class Scores(NamedTuple):
 
 def harmonic_mean(first: float, second: float) -> float:
     return float(2 * first * second / (first + second)) if first + second else 0.0
-
-
-def check_choice(name: str, value: str, choices: Any) -> None:
-    if value not in get_args(choices):
-        listed = ", ".join(map(repr, get_args(choices)))
-        raise ValueError(f"{name}={value!r}: it must be one of {listed}.")
 
 
 def clusterings(truth: Any, found: Any) -> tuple[Clustering, Clustering]:
@@ -70,8 +65,7 @@ def _labels(labelling: Any, name: str) -> pd.Series:
             f"{name} must be a Clustering or one label for each row, such as `data.truth`, "
             "`data.labels` or `model.clustering_`."
         )
-    labels = pd.Series(labelling)
-    return pd.Series(pd.factorize(labels.mask(labels.isin([-1])), sort=True)[0], labels.index)
+    return label_codes(labelling)
 
 
 def _paired_rows(true_names: pd.Index, found_names: pd.Index) -> Array | None:
@@ -96,7 +90,7 @@ def _new_positions(names: pd.Index, wanted: pd.Index) -> Array | None:
 
 def labellings(truth: Any, found: Any, noise: NoisePolicy) -> tuple[Array, Array]:
     """One label a row from each, with the noise policy applied."""
-    check_choice("noise", noise, NoisePolicy)
+    check_choice("noise", noise, get_args(NoisePolicy))
     truth, found = _labels(truth, "truth"), _labels(found, "found")
     true_labels, found_labels = truth.to_numpy(), found.to_numpy()
     if (rows := _paired_rows(truth.index, found.index)) is not None:

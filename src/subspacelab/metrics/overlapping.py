@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from ..core.bitsets import PackedRows
 from ..core.cluster import Cluster
 from ..core.clustering import Clustering
 from ..core.jit import Array, halted, inline, kernel
+from ..core.parameters import check_choice
 from ..core.threads import run_chunks
-from ._inputs import NoisePolicy, Scores, check_choice, clustered_in_both, clusterings
+from ._inputs import NoisePolicy, Scores, clustered_in_both, clusterings
 from ._members import add_to_rows, incidence, rows_of, shared_rows, union
 from .partitions import bcubed, bcubed_of_table
 
@@ -59,7 +60,7 @@ def extended_bcubed(
     `MAX_EXACT_STEPS`, some seconds' worth, the result is estimated from a fixed sample, to about
     0.01 and with an `EstimateWarning`, unless `exact` is set.
     """
-    check_choice("noise", noise, NoisePolicy)
+    check_choice("noise", noise, get_args(NoisePolicy))
     if not (_overlaps(truth) or _overlaps(found)):
         return bcubed(truth, found, noise=noise)
     truth, found = clusterings(truth, found)
@@ -99,7 +100,7 @@ def elki_bcubed(truth: Any, found: Any, *, noise: ElkiNoise = "cluster") -> Scor
     noise is a class. Found noise is a "cluster", or else "unassigned" and free of cost, as it is
     after ELKI's CLIQUE.
     """
-    check_choice("noise", noise, ElkiNoise)
+    check_choice("noise", noise, get_args(ElkiNoise))
     is_labels = not isinstance(truth, Clustering)
     truth, found = clusterings(truth, found)
     classes = _with_noise(truth)

@@ -4,14 +4,15 @@ A cluster covers the cells `rows` x `dims`. A label array stands for clusters in
 empty clusterings agree perfectly, and one empty clustering gets the worst score.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from ..core.clustering import rows_by_label
+from ..core.parameters import check_choice
 from ._comparison import Comparison, Side
-from ._inputs import check_choice, harmonic_mean
+from ._inputs import harmonic_mean
 from ._members import shared_rows, sizes_of, union
 
 F1Form = Literal["recall", "precision", "merge"]
@@ -60,7 +61,7 @@ def subspace_f1(truth: Any, found: Any, *, form: F1Form = "merge") -> float:
     which it covers the greatest share, and so forgives splitting. A tie goes to the larger true
     cluster, and a found cluster of pure noise goes to none.
     """
-    check_choice("form", form, F1Form)
+    check_choice("form", form, get_args(F1Form))
     return subspace_f1_of(Comparison(truth, found), form)
 
 
@@ -161,7 +162,7 @@ def subspace_f1_of(comparison: Comparison, form: F1Form) -> float:
 
 
 def match_score_of(comparison: Comparison, side: Side, on: MatchOn) -> float:
-    check_choice("on", on, MatchOn)
+    check_choice("on", on, get_args(MatchOn))
     if on == "both":
         on_rows = match_score_of(comparison, side, "rows")
         return float(np.sqrt(on_rows * match_score_of(comparison, side, "columns")))

@@ -78,7 +78,7 @@ CASES = [
         "PROCLUS",
         *axis(250_000, 20),
         fitting(sl.PROCLUS(n_clusters=5, n_dims=5, random_state=0)),
-        [elki("subspace.PROCLUS -projectedclustering.k 5 -projectedclustering.l 5", 10)],
+        [elki("subspace.PROCLUS -projectedclustering.k 5 -projectedclustering.l 5", 50)],
         _on_planted_rows,
     ),
     Case(

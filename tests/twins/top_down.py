@@ -1,4 +1,4 @@
-"""FINDIT, COSA, DOC, MineClus, EWKM and LAC as published, in plain numpy."""
+"""PROCLUS, FINDIT, COSA, DOC, MineClus, EWKM and LAC in plain numpy."""
 
 from itertools import combinations
 
@@ -6,7 +6,29 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import logsumexp, softmax
-from scipy.stats import binom
+from scipy.stats import binom, zscore
+
+
+def judged_medoids(points, medoids, n_chosen, n_passes):
+    """PROCLUS's cost, columns and labels for a set of medoids, and the medoids once recentred."""
+    medoids = medoids.copy()
+    distances = np.abs(points - points[medoids, None]).sum(axis=2)
+    groups = distances <= np.sort(distances[:, medoids], axis=1)[:, 1:2]
+    for done in range(1, n_passes + 1):
+        gaps = np.abs(points - points[medoids, None])
+        spreads = np.array([own[rows].mean(axis=0) for own, rows in zip(gaps, groups, strict=True)])
+        scores = zscore(spreads, axis=1, ddof=1)
+        scores[scores <= np.sort(scores, axis=1)[:, 1:2]] -= 100
+        masks = scores <= np.sort(scores, axis=None)[n_chosen - 1]
+        labels = gaps.mean(axis=2, where=masks[:, None]).argmin(axis=0)
+        groups, cost = labels == np.arange(len(medoids))[:, None], 0
+        for label, rows in enumerate(groups):
+            own = points[rows][:, masks[label]]
+            to_centroid = np.abs(own - own.mean(axis=0)).mean(axis=1)
+            cost += to_centroid.sum() / len(points)
+            if done == n_passes - 1:
+                medoids[label] = np.flatnonzero(rows)[to_centroid.round(9).argmin()]
+    return cost, masks, labels, medoids
 
 
 def weighted_distances(points, centres, weights):

@@ -9,6 +9,7 @@ from scipy import sparse
 from ..core.jit import Array, halted, kernel, read_only, summing_kernel
 from ..core.threads import run_chunks
 
+_BLOCK = 128
 _ROUNDING = 1e-13
 _CLEARLY = 1 - _ROUNDING  # so that rounding settles no tie
 
@@ -18,14 +19,17 @@ class Assigned(NamedTuple):
     distances: Array  # to the row's own centre
 
 
-def farthest_first(points: Array, count: int, first: int) -> Array:
-    """Up to `count` distinct rows, each as far as can be from those before it (Manhattan)."""
-    chosen = [first]
-    gaps = manhattan_distances(points, points[first])
-    while len(chosen) < count and gaps.any():
-        chosen.append(int(gaps.argmax()))
-        np.minimum(gaps, manhattan_distances(points, points[chosen[-1]]), out=gaps)
-    return np.array(chosen)
+@kernel
+def farthest_first(halt: Array, points: Array, count: int) -> Array:
+    """Up to `count` distinct rows, from the first, each the farthest from those before it."""
+    chosen, gaps = np.zeros(count, np.intp), manhattan_distances(points, points[0])
+    for slot in range(1, count):
+        for row, gap in enumerate(manhattan_distances(points, points[chosen[slot - 1]])):
+            gaps[row] = min(gaps[row], gap)
+            chosen[slot] = row if gaps[row] > gaps[chosen[slot]] else chosen[slot]
+        if not gaps[chosen[slot]] or halted(halt):
+            return chosen[:slot]
+    return chosen
 
 
 @summing_kernel
@@ -45,77 +49,66 @@ def assign_segmental(
     """Each row's nearest centre by mean absolute difference over that centre's columns.
 
     `subspaces` is a (centre, column) mask. A row beyond every centre's reach gets label -1.
+    `points` is not copied, whatever its layout.
     """
-    owners, dims = np.nonzero(subspaces)
-    starts = np.searchsorted(owners, np.arange(len(centres) + 1))
-    reaches = np.full(len(centres), np.inf) if reaches is None else np.asarray(reaches, float)
-    result = Assigned(np.empty(len(points), np.intp), np.empty(len(points)))
-    arguments = (read_only(points), centres[owners, dims], dims.astype(np.uint32), starts, reaches)
-    run_chunks(_assign, len(points), *arguments, *result, grain=400_000 // len(dims))
-    return result
+    reaches = np.full(len(centres), np.inf) if reaches is None else np.array(reaches, float)
+    labels, distances = np.empty(len(points), np.intp), np.empty(len(points))
+    arguments = (read_only(points), listed_columns(centres.copy(), subspaces.copy()), reaches)
+
+    def of_rows(start: int, stop: int, halt: Array) -> None:
+        assign_rows(start, stop, halt, *arguments, labels[start:], distances[start:])
+
+    run_chunks(of_rows, len(points), grain=400_000 // subspaces.sum())
+    return Assigned(labels, distances)
 
 
 @kernel
-def _assign(
+def listed_columns(centres: Array, subspaces: Array) -> tuple[Array, Array, Array]:
+    """All centres' values in their own columns, those columns, and where each centre's begin."""
+    coordinates, dims = np.empty(centres.size), np.empty(centres.size, np.uint32)
+    starts, count = np.zeros(len(centres) + 1, np.uint32), 0
+    for centre in range(len(centres)):
+        for dim in range(centres.shape[1]):
+            coordinates[count], dims[count] = centres[centre, dim], dim
+            count += subspaces[centre, dim]
+        starts[centre + 1] = count
+    return coordinates[:count], dims[:count], starts
+
+
+@kernel
+def assign_rows(
     start: int,
     stop: int,
     halt: Array,
     points: Array,
-    coordinates: Array,
-    dims: Array,
-    starts: Array,
+    columns: tuple[Array, Array, Array],
     reaches: Array,
     labels: Array,
     distances: Array,
 ) -> None:
-    for row in range(start, stop):
+    """Assign a range of rows, whose results fill `labels` and `distances` from the beginning."""
+    coordinates, dims, starts = columns
+    totals, reached = np.empty(_BLOCK), np.empty(_BLOCK, np.bool_)  # in blocks, loops vectorise
+    for first in range(start, stop, _BLOCK):
         if halted(halt):
             return
-        best, least, reached = 0, np.inf, False
+        block = points[first : min(first + _BLOCK, stop)]
+        best, least = labels[first - start :], distances[first - start :]
+        for row in range(len(block)):
+            best[row], least[row], reached[row], totals[row] = 0, np.inf, False, 0.0
         for centre in range(len(reaches)):
-            total = 0.0
-            for entry in range(np.uint64(starts[centre]), np.uint64(starts[centre + 1])):
-                total += abs(points[row, dims[entry]] - coordinates[entry])
-            total /= starts[centre + 1] - starts[centre]
-            reached |= total <= reaches[centre]
-            best = centre if total < least else best
-            least = total if total < least else least
-        labels[row], distances[row] = best if reached else -1, least
-
-
-class Moments(NamedTuple):
-    """By cluster and column, relative to the cluster's centre. An empty cluster has zeros."""
-
-    sizes: Array
-    shifts: Array  # mean differences: the centroid less the centre
-    spreads: Array  # mean absolute differences
-
-
-def cluster_moments(points: Array, labels: Array, centres: Array) -> Moments:
-    """Rows with a negative label count for no cluster."""
-    grain = max(20 * len(centres), 800_000 // points.shape[1])
-    arguments = (read_only(points), labels, read_only(centres))
-    shifts, spreads = np.add.reduce(
-        run_chunks(_sum_differences, len(points), *arguments, grain=grain)
-    )
-    sizes = np.bincount(labels + 1, minlength=len(centres) + 1)[1:]
-    divisors = np.maximum(sizes, 1)[:, None]
-    return Moments(sizes, shifts / divisors, spreads / divisors)
-
-
-@kernel
-def _sum_differences(
-    start: int, stop: int, _halt: Array, points: Array, labels: Array, centres: Array
-) -> Array:
-    sums = np.zeros((2, len(centres), points.shape[1]))
-    for row in range(start, stop):
-        label = labels[row]
-        if label >= 0:
-            for dim in range(points.shape[1]):
-                difference = points[row, dim] - centres[label, dim]
-                sums[0, label, dim] += difference
-                sums[1, label, dim] += abs(difference)
-    return sums
+            for entry in range(starts[centre], starts[centre + 1]):
+                dim, coordinate = dims[entry], coordinates[entry]
+                for row in range(len(block)):
+                    totals[row] += abs(block[row, dim] - coordinate)
+            n_dims, reach = starts[centre + 1] - starts[centre], reaches[centre]
+            for row in range(len(block)):
+                mean, totals[row] = totals[row] / n_dims, 0.0
+                reached[row] |= mean <= reach
+                best[row] = centre if mean < least[row] else best[row]
+                least[row] = mean if mean < least[row] else least[row]
+        for row in range(len(block)):
+            best[row] = best[row] if reached[row] else -1
 
 
 class Weighted(NamedTuple):

@@ -9,23 +9,21 @@ from ...core.cluster import Cluster
 from ...core.clustering import rows_by_label
 from ...core.details import Centres
 from ...core.estimator import Estimator, Found
-from ...core.jit import Array, kernel, read_only
+from ...core.jit import Array, read_only
 from ...core.parameters import Auto, fitted, flag, integer, real
+from ...core.rules import Boxes
 from ...core.steps import MedoidTrace, MedoidTrial
 from ...core.table import Table
-from ...core.threads import run_each
-from ...engines.assignment import (
-    Assigned,
-    assign_segmental,
-    cluster_moments,
-    farthest_first,
-    manhattan_distances,
-)
+from ...core.threads import run_each, run_kernel
+from ...engines.assignment import Assigned, assign_segmental, farthest_first
+from ...engines.medoids import choose_columns, cluster_spreads, judge, labels_and_bounds
+from ...engines.pivots import skipped_values
 
 _DRAWN_PER_CLUSTER = 30
 _POOL_PER_CLUSTER = 10
 _SEARCH_ROWS_PER_CLUSTER = 200
 _MIN_SEARCH_ROWS = 1000
+_REFINED_PER_SEARCHED = 10
 _REACH_IN_MEDIANS = 4
 
 
@@ -46,7 +44,7 @@ class _Search:
         size = max(_MIN_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER * model.n_clusters_)
         self.rows = rng.choice(table.n_rows, min(size, table.n_rows), replace=False)
         self.points = table.take(self.rows)
-        self.background = table.background if model.ignore_background else np.nan
+        self.skipped = skipped_values(table, model.ignore_background)
 
     def best(self, rng: np.random.Generator, n_init: int) -> tuple[_Trial, MedoidTrace]:
         climbs = run_each(self._climb, rng.spawn(n_init), "restarts")
@@ -57,7 +55,8 @@ class _Search:
         k = self.model.n_clusters_
         shuffled = rng.permutation(len(self.points))
         for drawn in (shuffled[: _DRAWN_PER_CLUSTER * k], shuffled):
-            pool = drawn[farthest_first(read_only(self.points[drawn]), _POOL_PER_CLUSTER * k, 0)]
+            points = read_only(self.points[drawn])
+            pool = drawn[run_kernel(farthest_first, points, _POOL_PER_CLUSTER * k)]
             if len(pool) >= k:  # duplicates can leave a small draw short
                 break
         return pool
@@ -88,92 +87,37 @@ class _Search:
         return best, MedoidTrace(tuple(log))
 
     def _evaluate(self, medoids: Array) -> _Trial:
-        centres = self.points[medoids]
-        distances = np.array([manhattan_distances(self.points, read_only(c)) for c in centres])
-        between = distances[:, medoids] + np.diag(np.full(len(medoids), np.inf))
-        in_locality = distances <= between.min(axis=1, keepdims=True) * (1 + 1e-12)
-        spreads = _locality_spreads(self.points, centres, in_locality)
-        for polish in range(1 if self.model.as_published else 3):
-            subspaces = self.subspaces(spreads, centres)
-            assigned = assign_segmental(self.points, centres, subspaces)
-            moments = cluster_moments(self.points, assigned.labels, centres)
-            centroids = centres + moments.shifts
-            spreads = moments.spreads
-            if polish == 1:
-                medoids = self._most_central(assigned.labels, centroids, subspaces, medoids)
-                centres = self.points[medoids]
-                spreads = cluster_moments(self.points, assigned.labels, centres).spreads
-        about_centroids = cluster_moments(self.points, assigned.labels, centroids).spreads
-        costs = (about_centroids * subspaces).sum(axis=1) / subspaces.sum(axis=1)
-        cost = costs @ moments.sizes / len(self.points)
-        return _Trial(cost, medoids, subspaces, assigned)
+        terms = self.skipped, round(self.n_dims * len(medoids)), 1 if self.model.as_published else 3
+        cost, subspaces, *assigned = run_kernel(judge, self.points, medoids, *terms)
+        return _Trial(cost, medoids, subspaces, Assigned(*assigned))
 
-    def _most_central(
-        self, labels: Array, centroids: Array, subspaces: Array, medoids: Array
-    ) -> Array:
-        central = medoids.copy()
-        for label, rows in enumerate(rows_by_label(labels)):
-            if len(rows) > 2:  # two rows tie for the middle, and rounding would decide
-                dims = np.flatnonzero(subspaces[label])
-                gaps = np.abs(self.points[rows[:, None], dims] - centroids[label, dims])
-                central[label] = rows[gaps.sum(axis=1).argmin()]
-        return central
-
-    def subspaces(self, spreads: Array, centres: Array) -> Array:
-        return choose_columns(
-            spreads, round(self.n_dims * len(centres)), centres != self.background
-        )
-
-
-@kernel
-def _locality_spreads(points: Array, centres: Array, in_locality: Array) -> Array:
-    spreads = np.zeros(centres.shape)
-    for centre in range(len(centres)):
-        size = 0
-        for row in range(len(points)):
-            if in_locality[centre, row]:
-                size += 1
-                for dim in range(points.shape[1]):
-                    spreads[centre, dim] += abs(points[row, dim] - centres[centre, dim])
-        for dim in range(points.shape[1]):
-            spreads[centre, dim] /= size
-    return spreads
-
-
-def choose_columns(spreads: Array, total: int, eligible: Array) -> Array:
-    """A mask of each medoid's two tightest columns, and of the tightest others up to `total`.
-
-    Tightness is a z-score among the medoid's eligible columns. The others are taken only by a
-    medoid that has none.
-    """
-    eligible = eligible | ~eligible.any(axis=1, keepdims=True)
-    counts = eligible.sum(axis=1, keepdims=True)
-    deviations = (spreads - (spreads * eligible).sum(axis=1, keepdims=True) / counts) * eligible
-    scales = np.sqrt((deviations**2).sum(axis=1, keepdims=True) / np.maximum(counts - 1, 1))
-    scores = np.where(eligible, np.round(deviations / np.where(scales > 0, scales, 1), 9), np.inf)
-    tightest = np.argsort(scores, axis=1, kind="stable")[:, :2]
-    scores[np.arange(len(scores))[:, None], tightest] -= 1e6
-    chosen = np.zeros(scores.size, bool)
-    chosen[np.argsort(scores, axis=None, kind="stable")[: max(total, tightest.size)]] = True
-    return chosen.reshape(scores.shape) & eligible
+    def subspaces(self, points: Array, labels: Array, centres: Array) -> Array:
+        spreads = cluster_spreads(points, labels, centres)
+        return choose_columns(spreads, centres, self.skipped, round(self.n_dims * len(centres)))
 
 
 def _auto_n_dims(model: "PROCLUS", table: Table) -> float:
     """The mean number of columns in which a pilot run's clusters have under half the spread."""
     if table.n_columns <= 2 or model.n_clusters_ > table.n_rows:
         return 2
-    rng = common.make_rng(model.random_state)
-    search = _Search(model, table, np.clip(table.n_columns // 4, 2, 4), rng)
-    pilot = search.best(rng, 4)[0]
+    rng, few = common.make_rng(model.random_state), min(max(table.n_columns // 4, 2), 4)
+    count = _tight_columns(_Search(model, table, few, rng), rng)
+    if count < few + 1 < table.n_columns / 4:
+        # A few columns of many can be tight by chance, and hide groups that differ in most.
+        count = max(count, _tight_columns(_Search(model, table, table.n_columns / 2, rng), rng))
+    return max(2.0, count)
+
+
+def _tight_columns(search: _Search, rng: np.random.Generator) -> float:
+    labels, distances = search.best(rng, 4)[0].assigned
     overall = np.abs(search.points - search.points.mean(axis=0)).mean(axis=0)
-    labels, distances = pilot.assigned
     counts = []
     for rows in filter(len, rows_by_label(labels)):
         inner = search.points[rows[distances[rows] <= np.median(distances[rows]) * (1 + 1e-9)]]
         middle = np.median(inner, axis=0)
         is_tight = np.abs(inner - middle).mean(axis=0) < overall / 2
-        counts.append(np.sum(is_tight & (middle != search.background)))
-    return max(2.0, float(np.mean(counts)))
+        counts.append(np.sum(is_tight & (middle != search.skipped)))
+    return float(np.mean(counts))
 
 
 class PROCLUS(Estimator):
@@ -181,13 +125,14 @@ class PROCLUS(Estimator):
 
     Aggarwal, Procopiuc, Wolf, Yu, Park, "Fast Algorithms for Projected Clustering", SIGMOD 1999.
     Columns should be on comparable scales. Localities are Manhattan balls. The medoids are sought
-    on a sample of 200 rows a cluster (at least 1,000), and the last phase uses all rows. A medoid
-    that ends with no rows gives no cluster.
+    on a sample of 200 rows a cluster (at least 1,000), and all rows are assigned at the end. A
+    medoid that ends with no rows gives no cluster.
 
     Refinements, which `as_published` turns off: each set of medoids is recentred and has its
-    columns chosen again before it is judged; every medoid takes a turn at being replaced; and a
-    medoid reaches four times its cluster's median distance. The paper's reach, the distance to the
-    nearest other medoid, lets most noise through.
+    columns chosen again before it is judged; every medoid takes a turn at being replaced; the
+    final columns are chosen on ten times the sample, not on all rows; and a medoid reaches four
+    times its cluster's median distance. The paper's reach, the distance to the nearest other
+    medoid, lets most noise through.
     """
 
     family = "Projected"
@@ -239,19 +184,27 @@ class PROCLUS(Estimator):
         search = _Search(self, table, self.n_dims_, rng)
         best, trace = search.best(rng, self.n_init)
 
-        # Phase 3: the best clusters, over all rows, take the place of the localities.
-        points, centres = table.points, search.points[best.medoids]
+        # Phase 3: the best clusters take the place of the localities.
+        n_sampled, centres = _REFINED_PER_SEARCHED * len(search.rows), search.points[best.medoids]
+        if self.as_published or n_sampled >= table.n_rows:
+            points = table.points
+        else:
+            points = table.take(rng.integers(table.n_rows, size=n_sampled))
         reaches = None if self.as_published else self._reaches(search, centres, best.subspaces)
         labels = assign_segmental(points, centres, best.subspaces, reaches).labels
-        subspaces = search.subspaces(cluster_moments(points, labels, centres).spreads, centres)
+        subspaces = search.subspaces(points, labels, centres)
         reaches = self._reaches(search, centres, subspaces)
-        members = rows_by_label(assign_segmental(points, centres, subspaces, reaches).labels)
+        labels, bounds = labels_and_bounds(table.values, centres, subspaces, reaches)
+        members = rows_by_label(labels)
 
         used = [label for label, rows in enumerate(members) if len(rows)]
         self.medoid_indices_ = search.rows[best.medoids[used]]
         self.cluster_centers_, self.subspaces_ = centres[used], subspaces[used]
         self.reaches_ = reaches[used]
-        clusters = [Cluster(members[label], subspaces[label]) for label in used]
+        clusters = [
+            Cluster(members[label], subspaces[label], definition=Boxes((bounds[label],)))
+            for label in used
+        ]
         return Found(clusters, [Centres(self.cluster_centers_, self.medoid_indices_), trace])
 
     def _reaches(self, search: _Search, centres: Array, subspaces: Array) -> Array:
@@ -271,7 +224,7 @@ class PROCLUS(Estimator):
 
     def predict(self, X: Any) -> Array:
         """The label of each row's nearest medoid, or -1 for an outlier."""
-        points = self._new_rows(X).points
+        points = self._new_rows(X).values
         return assign_segmental(
             points, self.cluster_centers_, self.subspaces_, self.reaches_
         ).labels

@@ -3,7 +3,12 @@
 from importlib.metadata import version
 
 from . import datasets, diagnostics, features, metrics
+from .algorithms.biclustering.block_clustering import BlockClustering
 from .algorithms.biclustering.cheng_church import ChengChurch
+from .algorithms.biclustering.discovery import BiclusterDiscovery
+from .algorithms.biclustering.floc import FLOC
+from .algorithms.biclustering.op_cluster import OPCluster
+from .algorithms.biclustering.opsm import OPSM
 from .algorithms.correlation.cash import CASH
 from .algorithms.correlation.copac import COPAC
 from .algorithms.correlation.dimension_induced import DimensionInduced
@@ -35,6 +40,7 @@ from .algorithms.subspace.enclus import ENCLUS
 from .algorithms.subspace.mafia import MAFIA
 from .algorithms.subspace.p3c import P3C
 from .algorithms.subspace.subclu import SUBCLU
+from .auto.biclusters import discover_biclusters
 from .auto.comparison import compare
 from .auto.tuning import tune
 from .core import details, parameters

@@ -21,7 +21,7 @@ def test_worked_examples():
     assert mean_squared_residue(matrix) == pytest.approx(3.2917, abs=1e-4)
     model = sl.ChengChurch(1, 0.01, random_state=0).fit(matrix)
     assert rows_and_dims(model.clustering_) == [((0, 1, 2), (0, 1, 2))]
-    assert model.clustering_[0].scores == {"residue": 0, "volume": 9}
+    assert model.clustering_[0].scores.items() >= {"residue": 0, "volume": 9}.items()
     np.testing.assert_array_equal(model.get_submatrix(0, matrix), matrix[:3])
 
 

@@ -12,7 +12,8 @@ from ...core.parameters import Auto, fitted, flag, real
 from ...core.progress import checkpoint, report
 from ...core.steps import Edit, EditTrace
 from ...core.table import Table
-from ...engines.residue import line_residues, mean_squared_residue
+from ...engines.residue import Chance, line_residues, well_observed
+from ._parameters import max_residue_parameter
 
 _MIN_BULK = 100  # members that a direction needs for bulk deletion
 _BATCH_DIVISOR = 50
@@ -21,10 +22,6 @@ _BATCH_DIVISOR = 50
 class _Block(NamedTuple):
     rows: Array
     columns: Array
-
-
-def _table_residue(table: Table) -> float:
-    return mean_squared_residue(table.take(table.representative_rows(2000))) or 1e-12
 
 
 class ChengChurch(Biclusterer):
@@ -48,17 +45,7 @@ class ChengChurch(Biclusterer):
     allows_missing = True
 
     n_clusters: int | Auto = common.n_clusters_parameter(default="auto")
-    max_residue: float | Auto = real(
-        default="auto",
-        auto=lambda _model, table: _table_residue(table) / 10,
-        at_least=0,
-        span=lambda _model, table: tuple(_table_residue(table) * np.array([0.002, 1.1])),
-        log=True,
-        loosen="raise",
-        symbol="δ",
-        help="The highest mean squared residue of a bicluster, in squared data units; "
-        '"auto" is a tenth of the whole table\'s.',
-    )
+    max_residue: float | Auto = max_residue_parameter(default="auto", symbol="δ")
     bulk_factor: float = real(
         default=1.2,
         at_least=1,
@@ -91,13 +78,15 @@ class ChengChurch(Biclusterer):
         rounding = (1e-13 * max(abs(low), abs(high))) ** 2
         ceiling = self.max_residue_ * (1 + 1e-9) + rounding
 
+        chance = Chance.of(table)
         clusters: dict[tuple[bytes, bytes], Cluster] = {}
         edits = [Edit("start", *whole, np.nan)]
         for done in range(self.n_clusters_):
             report(f"bicluster {done + 1}", done / self.n_clusters_)
             log = [] if done else edits  # only the first search is kept
             seed = self._delete(masked, whole, ceiling, log)
-            block = self._delete(original, _without_absent(seed, absent), ceiling, log)
+            block = _Block(*well_observed(absent, *seed, 0.5))
+            block = self._delete(original, block, ceiling, log)
             if min(map(len, block)) >= 2:
                 trimmed = block
                 block, signs = self._add(original, absent, block, rounding, ceiling)
@@ -105,7 +94,7 @@ class ChengChurch(Biclusterer):
                 residue = line_residues(original, *trimmed)[0].mean()
                 log.append(Edit("add", next(added), next(added), residue))
                 key = (block.rows.tobytes(), block.columns.tobytes())
-                clusters.setdefault(key, _bicluster(table.points, block, signs))
+                clusters.setdefault(key, _bicluster(table.points, block, signs, chance))
             for rows, columns in (seed, block):
                 shape = (len(rows), len(columns))
                 masked[np.ix_(rows, columns)] = rng.uniform(-half_range, half_range, shape)
@@ -182,22 +171,6 @@ def _line_fit(lines: Array, members: Array, signs: Array) -> tuple[Array, Array]
     )
 
 
-def _without_absent(block: _Block, absent: Array) -> _Block:
-    """Drop the lines with most absent cells, until none is more than half absent."""
-    rows, columns = block
-    while len(rows) and len(columns):
-        gaps = absent[np.ix_(rows, columns)]
-        by_row, by_column = gaps.mean(axis=1), gaps.mean(axis=0)
-        if max(by_row.max(), by_column.max()) <= 0.5:
-            break
-        if by_row.max() >= by_column.max():
-            rows = rows[by_row < by_row.max()]
-        else:
-            columns = columns[by_column < by_column.max()]
-    return _Block(rows, columns)
-
-
-def _bicluster(points: Array, block: _Block, signs: Array) -> Cluster:
-    cells = points[np.ix_(*block)] * signs[:, None]
-    scores = {"residue": mean_squared_residue(cells), "volume": int((~np.isnan(cells)).sum())}
+def _bicluster(points: Array, block: _Block, signs: Array, chance: Chance) -> Cluster:
+    scores = chance.additive_scores(points[np.ix_(*block)] * signs[:, None])
     return Cluster(*block, inverted_rows=block.rows[signs < 0], scores=scores)

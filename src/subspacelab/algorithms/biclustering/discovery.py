@@ -1,0 +1,158 @@
+"""Biclusters with no threshold and no count, by description length."""
+
+from typing import Any
+
+import numpy as np
+
+from ...core import common_parameters as common
+from ...core.bicluster_details import PatternKinds
+from ...core.cluster import Cluster
+from ...core.estimator import Biclusterer, Found
+from ...core.jit import Array
+from ...core.parameters import fitted, real
+from ...core.progress import report
+from ...core.table import Table
+from ...core.threads import run_each
+from ...engines import pair_seeds
+from ...engines.pair_seeds import Seed
+from ...engines.residue import informative_cells, simplest_pattern
+from ._description import Description, Pattern
+from ._growth import MIN_COLUMNS, MIN_ROWS, grow, lines_through
+from ._overlaps import settle_overlaps
+from ._parameters import max_clusters_parameter
+
+_PATIENCE = 8  # seeds in a row that may come to nothing
+_MAX_CANDIDATES = 40  # in one round
+
+
+class BiclusterDiscovery(Biclusterer):
+    """Finds constant, shift and scale biclusters, given no threshold and no count.
+
+    A bicluster is kept only if it shortens the description of the matrix, after paying for the
+    names of its rows and columns and for its parameters. Its cells are coded as a column's mean
+    plus the column's slope times a factor of the row, with Gaussian noise; any other cell is coded
+    by its column's own distribution. Seeds come from pairs of columns and pairs of rows, and are
+    grown by taking in turn the rows and the columns that save bits.
+
+    Biclusters may overlap. Missing cells and background values are passed over, and a repeated row
+    counts once. The biclusters come in order of `bits`, which is what each saves given the others.
+    `patterns_` names the simplest pattern that fits each.
+    """
+
+    title = "Bicluster discovery"
+    pattern = "Constant, shift or scale: rows differ by nothing, a sum or a factor. No threshold."
+    allows_missing = True
+
+    effort: float = real(
+        default=1.0,
+        above=0,
+        at_most=1000,
+        span=(0.25, 16),
+        log=True,
+        tunable=False,
+        help="Multiplies the number of seeds tried; more finds smaller biclusters in large tables.",
+    )
+    max_clusters: int = max_clusters_parameter(default=50)
+    random_state: Any = common.random_state_parameter(default=None)
+
+    patterns_: tuple[str, ...] = fitted()
+
+    def _find(self, table: Table) -> Found:
+        points = informative_cells(table)
+        varied = np.flatnonzero(np.fmax.reduce(points) > np.fmin.reduce(points))
+        distinct, copy_of = _distinct_rows(points[:, varied])
+        patterns = []
+        if len(distinct) >= MIN_ROWS and len(varied) >= MIN_COLUMNS:
+            patterns = self._search(distinct)
+        clusters, kinds = [], []
+        for pattern in sorted(patterns, key=lambda pattern: -pattern.gain):
+            rows, columns = np.flatnonzero(np.isin(copy_of, pattern.rows)), varied[pattern.columns]
+            block = points[np.ix_(rows, columns)]
+            kind, residue = simplest_pattern(block)
+            scores = {
+                "residue": residue,
+                "volume": int(np.count_nonzero(~np.isnan(block))),
+                "significance": pattern.gain * float(np.log10(2)),
+                "bits": pattern.gain,
+            }
+            clusters.append(Cluster(rows, columns, scores=scores))
+            kinds.append(kind)
+        self.patterns_ = tuple(kinds)
+        return Found(clusters, [PatternKinds(self.patterns_)])
+
+    def _search(self, points: Array) -> list[Pattern]:
+        rng = common.make_rng(self.random_state)
+        description = Description(points)
+        views = _views(points, description)
+        while len(description.patterns) < self.max_clusters:
+            n_before = len(description.patterns)
+            report(f"seeding, {n_before} found")
+            seeds = [
+                seed
+                for codes in views
+                for seed in pair_seeds.find_seeds(
+                    pair_seeds.without_cells(codes, description.cells.shared), rng, self.effort
+                )
+            ]
+            report(f"growing, {n_before} found")
+            run_each(lambda seeds: self._admit(description, seeds), [seeds])
+            if len(description.patterns) <= n_before:
+                break
+        return description.patterns
+
+    def _admit(self, description: Description, seeds: list[Seed]) -> None:
+        """Grow the seeds, and add those that still pay once the better ones are in."""
+        candidates = _candidates(description, seeds, max(2, round(_PATIENCE * self.effort)))
+        tightest = min((pattern.noise for pattern in candidates), default=1)
+        # Far tighter patterns go first, or a loose one that surrounds them would hide them.
+        # Then the larger: the rows that two patterns share may save more bits than either does.
+        candidates.sort(key=lambda p: (np.log2(p.noise / tightest) // 3, -p.volume))
+        n_before = len(description.patterns)
+        for candidate in candidates:
+            if len(description.patterns) < self.max_clusters:
+                pattern = grow(description, candidate.lines)
+                description.use([*description.patterns, *([pattern] if pattern else [])])
+        if len(description.patterns) > max(n_before, 1):
+            settle_overlaps(description)
+
+
+def _distinct_rows(points: Array) -> tuple[Array, Array]:
+    """The rows without their repeats, and for each row its position among those."""
+    if not points.size:
+        return points, np.arange(len(points))
+    points = np.ascontiguousarray(points)
+    records = points.view(np.dtype((np.void, points.strides[0]))).ravel()
+    _, first, copy_of = np.unique(records, return_index=True, return_inverse=True)
+    kept = np.sort(first)
+    return points[kept], np.searchsorted(kept, first)[copy_of]
+
+
+def _views(points: Array, description: Description) -> list[Array]:
+    """The table in each form in which some kind of pattern is a shift."""
+    spread = float(np.median(description.spread))
+    views = [
+        pair_seeds.shift_codes(points - description.centre, spread),
+        pair_seeds.scale_codes(points, spread),
+    ]
+    if np.abs(np.log2(description.spread / spread)).mean() > 0.5:  # columns in different units
+        views.append(pair_seeds.shift_codes(description.cells.values, 1))
+    return views
+
+
+def _candidates(description: Description, seeds: list[Seed], patience: int) -> list[Pattern]:
+    """What the best seeds grow into, passing over the seeds that lie in an earlier result."""
+    candidates: list[Pattern] = []
+    reached = np.zeros(description.cells.values.shape, bool)
+    failures = 0
+    for _, rows, columns in sorted(seeds, key=lambda seed: -seed.surprise):
+        if failures >= patience or len(candidates) >= _MAX_CANDIDATES:
+            break
+        if reached[rows[:, None], columns].mean() > 0.7:
+            continue
+        pattern = grow(description, lines_through(description, rows, columns))
+        reached[rows[:, None], columns] = True
+        failures = 0 if pattern else failures + 1
+        if pattern:
+            candidates.append(pattern)
+            reached[pattern.rows[:, None], pattern.columns] = True
+    return candidates

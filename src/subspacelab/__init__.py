@@ -42,6 +42,7 @@ from .algorithms.subspace.p3c import P3C
 from .algorithms.subspace.subclu import SUBCLU
 from .auto.biclusters import discover_biclusters
 from .auto.comparison import compare
+from .auto.discovery import Discover, discover
 from .auto.tuning import tune
 from .core import details, parameters
 from .core.cluster import Cluster

@@ -14,8 +14,9 @@ from ..core.jit import Array
 from .coding import BITS_PER_NAT
 
 _CORRECTION_BITS = 4.0  # saying that there is a correction, and how strong
-_BLOCK = 512
-_TINY = 1e-300
+_BLOCK = 128
+_LOG_FACTORIALS = gammaln(np.arange(1.0, 4097))
+_TINY = 1e-30
 
 
 class Fit(NamedTuple):
@@ -34,7 +35,7 @@ class Profiles:
         self.log_shares = np.log2(np.maximum(shares, _TINY))
         self._humps, self._hump_bits = _humps(shares.shape[1])
         self._log_humps = np.log2(self._humps)
-        self._log_totals = np.log2(np.maximum(shares @ self._humps.T, _TINY))
+        self._log_totals = np.log2(np.maximum(shares.astype(np.float32) @ self._humps.T, _TINY))
         self._freedom = np.maximum((shares > 0).sum(axis=1) - 1, 1)
 
     def fit(self, counts: Array, dims: Array) -> Fit:
@@ -43,9 +44,9 @@ class Profiles:
         hump, bits = np.empty(len(dims), np.intp), np.empty(len(dims))
         for start in range(0, len(dims), _BLOCK):
             block = slice(start, start + _BLOCK)
-            saved = counts[block] @ self._log_humps.T
+            saved = counts[block].astype(np.float32) @ self._log_humps.T
             totals = self._log_totals[dims[block]]
-            totals *= sizes[block, None]
+            totals *= sizes[block, None].astype(np.float32)
             saved -= totals
             saved -= self._hump_bits
             hump[block] = saved.argmax(axis=1)
@@ -75,14 +76,21 @@ class Profiles:
 
         They have a profile of their own, or are coded as an arrangement of the levels left.
         """
-        rest = whole - taken
-        arranged = _arrangement_bits(whole) - _arrangement_bits(rest)
-        arranged += (taken * self.log_shares[dims]).sum(axis=1)
-        return np.maximum(np.maximum(arranged, self.fit(rest, dims).bits) - 1, 0)
+        arranged = self.arranged_bits(whole, taken, dims)
+        return np.maximum(np.maximum(arranged, self.fit(whole - taken, dims).bits) - 1, 0)
+
+    def arranged_bits(self, whole: Array, taken: Array, dims: Array) -> Array:
+        """What the other cells save if the column is coded as an arrangement of known counts."""
+        fewer = _arrangement_bits(whole) - _arrangement_bits(whole - taken)
+        return fewer + (taken * self.log_shares[dims]).sum(axis=1)
 
 
 def _arrangement_bits(counts: Array) -> Array:
-    return BITS_PER_NAT * (gammaln(counts.sum(axis=1) + 1) - gammaln(counts + 1).sum(axis=1))
+    if counts.max(initial=0) < len(_LOG_FACTORIALS):
+        within = _LOG_FACTORIALS[counts.astype(np.intp)]
+    else:
+        within = gammaln(counts + 1)
+    return BITS_PER_NAT * (gammaln(counts.sum(axis=1) + 1) - within.sum(axis=1))
 
 
 @cache
@@ -97,7 +105,9 @@ def _humps(n_levels: int) -> tuple[Array, Array]:
     shifts = np.array([0.2, 0.4, 0.6, 0.8, 1.05, 1.3, 1.6, 2.0, 2.5])
     shifts = np.concatenate([-shifts, [0], shifts])[:, None]
     kinds += [np.diff(ndtr((ndtri(cuts / n_levels) - shifts) / s)) for s in (1, 0.75, 0.5)]
-    humps = np.concatenate(kinds)
-    humps = 0.99 * humps / humps.mean(axis=1, keepdims=True) + 0.01  # no cell is impossible
+    kinds = [kind / kind.mean(axis=1, keepdims=True) for kind in kinds]
+    # No cell is impossible, and some humps stand on a floor that holds half of the cells.
+    kinds = [kind + 0.01 for kind in kinds] + [kind + 1 for kind in kinds[1:-3:2]]
     sizes = [len(kind) for kind in kinds]
-    return humps, np.log2(len(kinds) * np.repeat(sizes, sizes))
+    bits = np.log2(len(kinds) * np.repeat(sizes, sizes))
+    return np.concatenate(kinds).astype(np.float32), bits.astype(np.float32)

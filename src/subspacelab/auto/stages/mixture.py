@@ -1,0 +1,139 @@
+"""A mixture of axis-parallel clusters and noise, fitted by EM with hard assignments."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.jit import Array, kernel, read_only
+from ...core.progress import checkpoint
+from ...engines.coding import choice_bits, subset_bits
+from ...engines.profiles import Fit
+from .sample import Sample
+
+MIN_ROWS = 4
+_MIN_BITS_PER_CELL = 0.1  # a weaker column may be significant, but defines no cluster
+_TIGHT = 0.5
+_MAX_STEPS = 12
+
+
+class Component(NamedTuple):
+    """`odds` holds, for each of `dims` and each level, the bits saved over the background."""
+
+    dims: Array
+    odds: Array
+    prior: float
+
+    @classmethod
+    def of(cls, dims: Array, own: Array, background: Array, prior: float = 0.0) -> "Component":
+        odds = np.zeros((len(dims), own.shape[1] + 1))  # a missing cell says nothing
+        odds[:, :-1] = np.log2((own + 1e-12) / (background + 1e-12))
+        return cls(dims, odds, prior)
+
+    def scores(self, codes: Array, rows: Array) -> Array:
+        """The log odds of each row being in this cluster rather than noise."""
+        scores = np.full(len(rows), self.prior)
+        _add_odds(codes, read_only(rows), read_only(self.dims), read_only(self.odds), scores)
+        return scores
+
+
+class Mixture(NamedTuple):
+    """Components with the `labels` that they were fitted to, and the `bits` that they save."""
+
+    components: list[Component]
+    labels: Array
+    bits: float
+
+
+def assign(components: list[Component], codes: Array, rows: Array) -> Array:
+    """Each row's likeliest component, or -1 for noise."""
+    labels, best = np.full(len(rows), -1), np.zeros(len(rows))
+    for label, component in enumerate(components):
+        scores = component.scores(codes, rows)
+        labels[scores > best] = label
+        np.maximum(best, scores, out=best)
+    return labels
+
+
+def refined(sample: Sample, labels: Array, n_steps: int = _MAX_STEPS) -> Mixture:
+    """The mixture at which EM arrives from these labels."""
+    mixture = fitted(sample, labels)
+    for _ in range(n_steps):
+        labels = assign(mixture.components, sample.codes, np.arange(sample.n_rows))
+        n_moved = np.count_nonzero(labels != mixture.labels)
+        if n_moved:
+            mixture = fitted(sample, labels)
+        if n_moved <= sample.n_rows // 2000:
+            break
+    return mixture
+
+
+def fitted(sample: Sample, labels: Array) -> Mixture:
+    """Each group's columns and profiles. A group with no column of its own becomes noise."""
+    checkpoint()
+    names = np.flatnonzero(np.bincount(labels + 1)[1:] >= MIN_ROWS)
+    groups = [np.flatnonzero(labels == name) for name in names]
+    counts = [sample.count(rows) for rows in groups]
+    fits = [sample.profiles.fit(histograms, sample.dims) for histograms in counts]
+    claims, pool = claim_columns(sample, counts, [fit.bits for fit in fits])
+    background = smoothed(pool, sample.profiles.shares)
+    used = np.flatnonzero(claims.any(axis=0))
+    taken = (sample.counts - pool)[used]
+    bits = sample.profiles.remainder_bits(sample.counts[used], taken, used).sum()
+    kept = np.flatnonzero(claims.any(axis=1))
+    n_noise = sample.n_rows - sum(len(groups[group]) for group in kept)
+    components, labels, n_left = [], np.full(sample.n_rows, -1), sample.n_rows
+    for label, group in enumerate(kept):
+        dims, size = np.flatnonzero(claims[group]), len(groups[group])
+        fit = Fit(*(part[dims] for part in fits[group]))
+        own = sample.profiles.probabilities(counts[group][dims], dims, fit)
+        components.append(Component.of(dims, own, background[dims], np.log2(size / (n_noise + 1))))
+        labels[groups[group]] = label
+        bits += fit.bits.sum() - subset_bits(len(dims), sample.n_columns)
+        bits -= choice_bits(size, n_left) + np.log2(sample.n_rows)
+        n_left -= size
+    return Mixture(components, labels, float(bits))
+
+
+def claim_columns(sample: Sample, counts: list[Array], bits: list[Array]) -> tuple[Array, Array]:
+    """Groups x columns, where a group's own profile pays; and the counts of the other cells.
+
+    A tight group makes a broad one look unusual too, so groups leave the pool tightest first.
+    """
+    dims, pool = sample.dims, sample.counts.copy()
+    claims = np.zeros((len(counts), sample.n_columns), bool)
+    if not counts:
+        return claims, pool
+    histograms, own_bits = np.array(counts), np.array(bits)
+    sizes, spreads = histograms.sum(axis=2), sample.spreads(histograms, dims)
+    prices = np.maximum(np.log2(claims.size) + 2, _MIN_BITS_PER_CELL * sizes)
+    may_claim = sample.avoids_background(histograms, dims)
+    is_tight = spreads < _TIGHT * sample.spreads(sample.counts, dims)
+    open_dims = dims
+    for _ in range(2):
+        for groups in np.argsort(spreads.round(9), axis=0, kind="stable"):
+            at = open_dims[(may_claim & ~claims)[groups[open_dims], open_dims]]
+            cell = groups[at], at
+            saved = own_bits[cell] + sample.profiles.arranged_bits(pool[at], histograms[cell], at)
+            # A group that is nearly all of the pool has nothing left to differ from.
+            is_last = is_tight[cell] & (sizes[cell] > 0.75 * pool[at].sum(axis=1))
+            is_last &= claims[:, at].any(axis=0) & (own_bits[cell] > 0)
+            at = at[(saved > prices[cell]) | is_last]
+            claims[groups[at], at] = True
+            pool[at] -= histograms[groups[at], at]
+        open_dims = np.flatnonzero(claims.any(axis=0))
+    return claims, pool
+
+
+def smoothed(counts: Array, shares: Array) -> Array:
+    """Probabilities from counts, drawn towards `shares` by one cell for each level."""
+    weights = counts + shares * shares.shape[1]
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)
+
+
+@kernel
+def _add_odds(codes: Array, rows: Array, dims: Array, odds: Array, scores: Array) -> None:
+    for position in range(len(rows)):
+        row, total = np.uintp(rows[position]), 0.0
+        for slot in range(len(dims)):
+            total += odds[slot, codes[row, np.uintp(dims[slot])]]
+        scores[position] += total

@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlparse
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 PATIENCE_MS = 120_000  # a cold cache compiles kernels
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -45,6 +47,11 @@ def find_chromium():
 @contextmanager
 def running_lab(root, environment=(), python=sys.executable):
     folder, runtime = root / "notebooks", root / "runtime"
+    if python == sys.executable:  # an editable install's copy of the notebooks may be stale
+        shutil.copytree(NOTEBOOKS, folder)
+    settings = root / "config/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     private = {f"JUPYTER_{name}_DIR": str(root / name.lower()) for name in ("RUNTIME", "CONFIG")}
     command = [
         *(python, "-c", "from subspacelab_widgets.launcher import main; main()", "lab"),
@@ -56,23 +63,22 @@ def running_lab(root, environment=(), python=sys.executable):
     with (root / "server.log").open("w") as log:
         env = {**os.environ, **private, "IPYTHONDIR": str(root / "ipython"), **dict(environment)}
         server = subprocess.Popen(command, env=env, stdout=log, stderr=log, cwd=root)
+
+    def read_info():
+        assert server.poll() is None, (root / "server.log").read_text()
+        return "".join(path.read_text() for path in runtime.glob("jpserver-*.json"))
+
     try:
-        info = eventually(
-            lambda: [path.read_text() for path in runtime.glob("jpserver-*.json")], all_of
-        )
+        info = eventually(read_info)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(
                 executable_path=find_chromium(),
                 args=["--enable-precise-memory-info", "--js-flags=--expose-gc"],
             )
-            yield Lab(browser, json.loads(info[0]), folder)
+            yield Lab(browser, json.loads(info), folder)
     finally:
         server.terminate()
         server.wait(60)
-
-
-def all_of(values):
-    return values and all(values)
 
 
 def eventually(read, is_right=bool):
@@ -131,10 +137,11 @@ class Lab:
             page.evaluate(_MAKE_ROOM)
             try:
                 notebook.command("notebook:run-all-cells")
+                errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+                assert not errors.all_inner_texts()
                 yield notebook
-                expect(
-                    page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
-                ).to_have_count(0, timeout=1)
+                assert not errors.all_inner_texts()
+                assert not page.locator(".jupyter-widgets-error-widget").count()
             finally:
                 page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
@@ -174,7 +181,7 @@ class Widget:
 
     def __init__(self, page, root):
         self.page, self.root = page, root
-        self.status, self.pane = root.locator(".sl-status"), root.locator(".sl-pane").first
+        self.status, self.pane = root.locator(".sl-status"), root.locator(".sl-pane:visible").first
 
     def picture(self):
         """A fingerprint of the plot's pixels, once something is drawn."""

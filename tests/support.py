@@ -14,6 +14,10 @@ REFERENCE = Path(__file__).parent / "reference"
 seeds = st.integers(0, 2**31)
 
 
+def built_in_estimators():
+    return [k for k in sl.estimators().values() if k.__module__.startswith("subspacelab.")]
+
+
 def reference_case(name):
     """The case's record, its table and the planted labels."""
     case = json.loads((REFERENCE / f"{name}.json").read_text())

@@ -21,6 +21,10 @@ def static_text(name: str) -> str:
     return (files(__package__) / "static" / name).read_text(encoding="utf-8")
 
 
+def bokeh_library() -> bytes:
+    return (files("bokeh") / "server" / "static" / "js" / "bokeh.min.js").read_bytes()
+
+
 def styled(box: Any) -> None:
     """Give a box the workbench's look."""
     box.add_class("sl-bench")
@@ -59,7 +63,13 @@ class BokehPane(anywidget.AnyWidget):
                 changes, self._changes = self._changes, []
                 if changes:
                     patch = Protocol().create("PATCH-DOC", changes)
-                    self._send(patch.content, patch.buffers, kind="patch")
+                    self._send_models(patch.content, patch.buffers, kind="patch")
+
+    def snapshot(self) -> dict[str, Any]:
+        """The figure as it stands, for BokehJS's `embed_item`."""
+        with self._lock:
+            state = self._document.to_json(deferred=False)
+            return {"doc": state, "root_id": self._document.roots[0].id}
 
     def _record(self, event: Any) -> None:
         if self._has_viewer and isinstance(event, DocumentPatchedEvent):
@@ -67,18 +77,17 @@ class BokehPane(anywidget.AnyWidget):
 
     def _answer(self, _widget: Any, message: dict[str, Any], _buffers: Any) -> None:
         if message.get("kind") == "library":
-            library = files("bokeh") / "server" / "static" / "js" / "bokeh.min.js"
-            self.send({"reply_to": message["id"]}, [library.read_bytes()])
+            self.send({"reply_to": message["id"]}, [bokeh_library()])
         elif message.get("kind") == "document":
             with self._lock:
                 self._has_viewer = True
                 state = self._document.to_json(deferred=True)
-                self._send(state.content, state.buffers or [], reply_to=message["id"])
+                self._send_models(state.content, state.buffers or [], reply_to=message["id"])
         elif message.get("kind") == "event":
             with self.updating():
                 self._document.apply_json_patch(json.loads(message["patch"]))
 
-    def _send(self, content: Any, buffers: list[Any], **header: str) -> None:
+    def _send_models(self, content: Any, buffers: list[Any], **header: str) -> None:
         # Bokeh's content refers to its buffers by objects that only its own encoder knows.
         plain = json.loads(json.dumps(content, default=lambda buffer: buffer.ref))
         message = {"content": plain, "buffer_ids": [buffer.id for buffer in buffers], **header}

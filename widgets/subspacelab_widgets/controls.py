@@ -1,105 +1,105 @@
 """Controls made from an estimator's declared parameters."""
 
-import math
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import html
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import ipywidgets as widgets
+import numpy as np
 
 from subspacelab.core.estimator import Estimator
 from subspacelab.core.parameters import Parameter, is_auto
 
+from .quiet import Quiet
+
 OnChange = Callable[[str, Any], None]
+Span = tuple[float, float]
+
 _FULL_WIDTH = {"width": "auto", "margin": "0"}
+_N_STOPS = 101
 
 
 class _Control(widgets.VBox):
     """One parameter. `input` holds its value; changes made by `show` are not reported."""
 
+    input: Any
+
     def __init__(self, parameter: Parameter, on_change: OnChange) -> None:
         super().__init__(layout={"flex": "none"})
-        self.parameter, self._on_change = parameter, on_change
-        self._quiet_thread: int | None = None  # the user may move a slider while a fit sets it
-        self.input = _input_for(parameter)
-        self.input.tooltip = parameter.help
-        self.input.observe(lambda change: self._report(change.new), "value")
+        self.parameter, self._on_change, self._quiet = parameter, on_change, Quiet()
         self.add_class(f"sl-parameter-{parameter.name}")
 
-        # A number can also be left to the data, or left unset.
-        self._blank = "auto" if parameter.auto else None
-        self.is_blank = widgets.Checkbox(
-            description=self._blank or "none", indent=False, layout={"width": "auto", "margin": "0"}
-        )
-        self.is_blank.observe(
-            lambda change: self._report(self._blank if change.new else self.input.value), "value"
-        )
-        symbol = f' <span class="sl-faint">{parameter.symbol}</span>' if parameter.symbol else ""
-        name = widgets.HTML(parameter.name + symbol, tooltip=parameter.help, layout={"margin": "0"})
-        if isinstance(self.input, widgets.Checkbox):
-            self.children = [self.input]
-        else:
-            has_blank = parameter.kind != "choice" and (parameter.auto or parameter.default is None)
-            heading = widgets.HBox([name, self.is_blank] if has_blank else [name])
-            heading.add_class("sl-heading")
-            self.children = [heading, self.input]
+    def _heading(self, *extras: Any) -> Any:
+        symbol = f'<span class="sl-faint">{html.escape(self.parameter.symbol)}</span>'
+        name = widgets.HTML(f"{self.parameter.name} {symbol}", layout={"margin": "0"})
+        name.tooltip = self.parameter.help
+        return widgets.HBox([name, *extras]).add_class("sl-heading")
 
     def _report(self, value: Any) -> None:
-        if self._quiet_thread != threading.get_ident():
+        if not self._quiet:
             self._on_change(self.parameter.name, value)
 
-    @contextmanager
-    def _quietly(self) -> Iterator[None]:
-        self._quiet_thread = threading.get_ident()
-        try:
-            yield
-        finally:
-            self._quiet_thread = None
+    def show(self, setting: Any, used: Any, span: Span | None) -> None:
+        with self._quiet:
+            self.input.value = setting
 
-    def show(self, setting: Any, used: Any, span: tuple[float, float] | None) -> None:
-        with self._quietly():
-            if self.parameter.kind == "choice":
-                self.input.value = setting
-                return
+
+class _Choice(_Control):
+    def __init__(self, parameter: Parameter, on_change: OnChange) -> None:
+        super().__init__(parameter, on_change)
+        if parameter.options == (False, True):
+            self.input = widgets.Checkbox(
+                description=parameter.name, tooltip=parameter.help, indent=False, layout=_FULL_WIDTH
+            )
+            self.children = [self.input]
+        else:
+            options = [(str(option), option) for option in parameter.options]
+            self.input = widgets.Dropdown(options=options, layout=_FULL_WIDTH)
+            self.children = [self._heading(), self.input]
+        self.input.observe(lambda change: self._report(change.new), "value")
+
+
+class _Number(_Control):
+    """A slider over `stops`, and a box that takes any value.
+
+    The slider holds a position, not the value: the page would round a value to the slider's step
+    and send that back as if the user had chosen it.
+    """
+
+    def __init__(self, parameter: Parameter, on_change: OnChange) -> None:
+        super().__init__(parameter, on_change)
+        self.stops: list[Any] = []
+        self.slider = widgets.IntSlider(readout=False, disabled=True, layout={"flex": "1"})
+        box = widgets.IntText if parameter.kind == "integer" else widgets.FloatText
+        self.input = box(layout={"width": "74px"})
+        blank = "auto" if parameter.auto else None
+        self.is_blank = widgets.Checkbox(
+            description=blank or "none", indent=False, layout=_FULL_WIDTH
+        )
+        self.slider.observe(self._slid, "value")
+        self.input.observe(lambda change: self._report(change.new), "value")
+        self.is_blank.observe(
+            lambda change: self._report(blank if change.new else self.input.value), "value"
+        )
+        extras = [self.is_blank] if parameter.auto or parameter.default is None else []
+        self.children = [self._heading(*extras), widgets.HBox([self.slider, self.input])]
+
+    def _slid(self, change: Any) -> None:
+        if self.stops and not self._quiet:
+            self.input.value = self.stops[min(change.new, len(self.stops) - 1)]
+
+    def show(self, setting: Any, used: Any, span: Span | None) -> None:
+        with self._quiet, self.slider.hold_sync():
             self.is_blank.value = setting is None or is_auto(setting)
-            value = None if is_auto(used) else used
             if span:
-                self.input.disabled = False
-                _set_range(self.input, *span)
-            if value is not None and not self.input.disabled:
-                low, high = _range_of(self.input)
-                if not low * (1 - 1e-9) <= value <= high * (1 + 1e-9):
-                    _set_range(self.input, min(low, value), max(high, value))
-                self.input.value = value
-
-
-def _input_for(parameter: Parameter) -> Any:
-    if parameter.options == (False, True):
-        return widgets.Checkbox(description=parameter.name, indent=False, layout=_FULL_WIDTH)
-    if parameter.kind == "choice":
-        options = [(str(option), option) for option in parameter.options]
-        return widgets.Dropdown(options=options, layout=_FULL_WIDTH)
-    if parameter.kind == "integer":
-        return widgets.IntSlider(disabled=True, layout=_FULL_WIDTH)
-    slider = widgets.FloatLogSlider if parameter.log else widgets.FloatSlider
-    return slider(disabled=True, readout_format=".3~g", layout=_FULL_WIDTH)
-
-
-def _range_of(slider: Any) -> tuple[float, float]:
-    if isinstance(slider, widgets.FloatLogSlider):
-        return 10**slider.min, 10**slider.max
-    return slider.min, slider.max
-
-
-def _set_range(slider: Any, low: float, high: float) -> None:
-    if isinstance(slider, widgets.FloatLogSlider):
-        low, high = math.log10(low or _range_of(slider)[0]), math.log10(high or 1)
-    with slider.hold_sync():
-        slider.max = max(slider.max, high)
-        slider.min, slider.max = low, high
-        if not isinstance(slider, widgets.IntSlider):
-            slider.step = (high - low) / 100 or 1
+                shares = np.linspace(0, 1, _N_STOPS)
+                self.stops = sorted({self.parameter.value_at(share, span) for share in shares})
+                self.slider.max, self.slider.disabled = max(1, len(self.stops) - 1), False
+            if used is not None and not is_auto(used):
+                is_derived = self.is_blank.value and self.parameter.kind == "real"
+                self.input.value = float(f"{used:.4g}") if is_derived else used
+                if self.stops:
+                    self.slider.value = int(np.abs(np.subtract(self.stops, used)).argmin())
 
 
 class Controls(widgets.VBox):
@@ -108,9 +108,9 @@ class Controls(widgets.VBox):
     def __init__(self, kind: type[Estimator], on_change: OnChange) -> None:
         super().__init__()
         self._controls = {
-            parameter.name: _Control(parameter, on_change)
-            for parameter in kind.parameters
-            if parameter.kind != "other"
+            p.name: (_Choice if p.kind == "choice" else _Number)(p, on_change)
+            for p in kind.parameters
+            if p.kind != "other"
         }
         main = [control for control in self._controls.values() if control.parameter.tunable]
         rest = [control for control in self._controls.values() if control not in main]
@@ -118,10 +118,9 @@ class Controls(widgets.VBox):
         self.children = [*main, *more]
 
     def __getitem__(self, name: str) -> Any:
-        """A parameter's slider, dropdown or checkbox."""
-        return self._controls[name].input
+        return self._controls[name]
 
-    def show(self, model: Estimator, spans: Mapping[str, tuple[float, float]]) -> None:
+    def show(self, model: Estimator, spans: Mapping[str, Span]) -> None:
         """Display the model's settings, with the values that "auto" came to."""
         for name, control in self._controls.items():
             control.show(getattr(model, name), model.value_of(name), spans.get(name))

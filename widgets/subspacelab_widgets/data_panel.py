@@ -1,16 +1,16 @@
 """Choosing a table, and how it is read and prepared."""
 
 import html
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import ipywidgets as widgets
-from subspacelab.features.preparation import IMPUTATIONS, SCALINGS
 
 import subspacelab as sl
+from subspacelab.features.preparation import IMPUTATIONS, SCALINGS
 
+from .quiet import Quiet
 from .recipe import DROP_COLUMNS, DROP_ROWS, Origin, Recipe
 from .upload import Upload
 
@@ -37,17 +37,17 @@ class DataPanel(widgets.Accordion):
         on_error: Callable[[Exception], None],
     ) -> None:
         self._recipe, self._on_recipe = recipe, on_recipe
-        self._quiet_thread: int | None = None
+        self._quiet = Quiet()
         examples = [(name, Origin.of(name)) for name in sl.datasets.BUNDLED]
         examples += [(name, Origin.generated(name)) for name in _GENERATORS]
         self.example = _field(widgets.Dropdown, "Example", 260, options=examples, value=None)
         self.path = _field(
             widgets.Text, "File", 300, placeholder="a path, then Enter", continuous_update=False
         )
-        self.upload = Upload(lambda path: self.open(Origin.of(path)), on_error)
-        self.example.observe(lambda change: change.new and self.open(change.new), "value")
+        self.upload = Upload(lambda path: self._load(Origin.of(path)), on_error)
+        self.example.observe(lambda change: change.new and self._load(change.new), "value")
         self.path.observe(
-            lambda change: change.new and self.open(Origin.of(change.new.strip())), "value"
+            lambda change: change.new and self._load(Origin.of(change.new.strip())), "value"
         )
 
         self.label = _field(widgets.Dropdown, "Label", options=[("as found", None)])
@@ -61,7 +61,7 @@ class DataPanel(widgets.Accordion):
         self.scale = _field(
             widgets.Dropdown, "Scaling", options=[("none", None), *((s, s) for s in SCALINGS)]
         )
-        self.log = _field(widgets.Checkbox, "Log", 70, indent=False)
+        self.logarithm = _field(widgets.Checkbox, "Log", 70, indent=False)
         self.tfidf = _field(widgets.Checkbox, "tf-idf", 70, indent=False)
         self.only, self.without, self.keep = (
             widgets.TagsInput(
@@ -72,48 +72,48 @@ class DataPanel(widgets.Accordion):
         self._keep_row = _row(widgets.Label("Use after all"), self.keep)
         for control in (self.label, self.markers, self.transpose, self.keep):
             control.observe(self._changed, "value")
-        for control in (self.missing, self.scale, self.log, self.tfidf, self.only, self.without):
+        for control in (
+            self.missing,
+            self.scale,
+            self.logarithm,
+            self.tfidf,
+            self.only,
+            self.without,
+        ):
             control.observe(self._changed, "value")
 
         self.notes = widgets.HTML()
         rows = [
             _row(self.example, self.path, self.upload),
             _row(self.label, self.markers, self.transpose),
-            _row(self.missing, self.scale, self.log, self.tfidf),
+            _row(self.missing, self.scale, self.logarithm, self.tfidf),
             _row(widgets.Label("Columns"), self.only, widgets.Label("Leave out"), self.without),
             self._keep_row,
         ]
         super().__init__([widgets.VBox(rows)], titles=["Data"])
         self._show_recipe(recipe)
 
-    def open(self, origin: Origin) -> None:
+    def _load(self, origin: Origin) -> None:
         self._recipe = Recipe(origin)
         self._show_recipe(self._recipe)
         self._on_recipe(self._recipe)
 
-    def _quietly(self, update: Callable[[], None]) -> None:
-        self._quiet_thread = threading.get_ident()
-        try:
-            update()
-        finally:
-            self._quiet_thread = None
-
     def _show_recipe(self, recipe: Recipe) -> None:
-        def update() -> None:
+        with self._quiet:
             self.label.value, self.markers.value, self.transpose.value = None, "", False
             self.keep.value, self.missing.value = [], None
             self.only.allowed_tags = self.without.allowed_tags = []
             self.only.value, self.without.value = list(recipe.only), list(recipe.without)
             self.scale.value = recipe.steps.get("scale")
-            self.log.value = self.tfidf.value = False
-
-        self._quietly(update)
+            self.logarithm.value = self.tfidf.value = False
 
     def _changed(self, change: Any) -> None:
-        if self._quiet_thread == threading.get_ident():
+        if self._quiet:
             return
         if change.owner is self.transpose:  # the names that were chosen are no longer columns
-            self._quietly(self._forget_columns)
+            with self._quiet:
+                self.label.value = None
+                self.only.value, self.without.value, self.keep.value = [], [], []
         is_dropped = self.missing.value in (DROP_ROWS, DROP_COLUMNS)
         reading = {
             "missing": [
@@ -124,7 +124,7 @@ class DataPanel(widgets.Accordion):
         }
         steps = {
             "impute": None if is_dropped else self.missing.value,
-            "log": self.log.value,
+            "log": self.logarithm.value,
             "tfidf": self.tfidf.value,
             "scale": self.scale.value,
         }
@@ -139,10 +139,6 @@ class DataPanel(widgets.Accordion):
         )
         self._on_recipe(self._recipe)
 
-    def _forget_columns(self) -> None:
-        self.label.value = None
-        self.only.value, self.without.value, self.keep.value = [], [], []
-
     def show(self, recipe: Recipe, dataset: sl.Dataset) -> None:
         """Offer the columns of the table as it was read, and say what the reader set aside."""
         names = list(map(str, dataset.X.columns))
@@ -151,14 +147,12 @@ class DataPanel(widgets.Accordion):
         current = [] if dataset.labels is None else [str(dataset.labels.name or "label")]
         labels = dict.fromkeys([*current, *aside, *names[:_MAX_LABEL_CHOICES]])
 
-        def update() -> None:
+        with self._quiet:
             chosen = self.label.value
             self.label.options = [("as found", None), ("none", False), *((n, n) for n in labels)]
             self.label.value = chosen if chosen is False or chosen in labels else None
             for tags, offered in ((self.only, names), (self.without, names), (self.keep, numeric)):
                 tags.allowed_tags = list(dict.fromkeys([*offered, *tags.value]))
-
-        self._quietly(update)
         self._keep_row.layout.display = None if self.keep.allowed_tags else "none"
         n_rows, n_columns = dataset.X.shape
         self.titles = (f"Data: {recipe.origin.title}, {n_rows:,} rows x {n_columns:,} columns",)

@@ -48,7 +48,7 @@ def notebook_for(table: Path, folder: Path) -> Path:
     return path
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="subspacelab")
     commands = parser.add_subparsers(dest="command", required=True)
     lab = commands.add_parser(
@@ -58,23 +58,43 @@ def main(arguments: Sequence[str] | None = None) -> None:
         allow_abbrev=False,
     )
     lab.add_argument("file", nargs="?", type=Path, help="a table to open in the workbench")
-    lab.add_argument(
-        "--folder",
-        type=Path,
-        default=Path.home() / "subspacelab-notebooks",
-        help="where your copy of the notebooks lives (default: %(default)s)",
-    )
+    render = commands.add_parser("render", help="run the notebooks, and write them as HTML pages")
+    render.add_argument("output", type=Path, help="the folder for the pages")
+    render.add_argument("--only", default="*", help="a pattern for the notebooks' names: '04*'")
+    for command in (lab, render):
+        command.add_argument(
+            "--folder",
+            type=Path,
+            default=Path.home() / "subspacelab-notebooks",
+            help="where your copy of the notebooks lives (default: %(default)s)",
+        )
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = _parser()
     options, for_jupyter = parser.parse_known_args(arguments)
-    if options.file and not options.file.is_file():
-        lab.error(f"there is no file {options.file}")
-    folder = options.folder.expanduser().resolve()
+    file, folder = getattr(options, "file", None), options.folder.expanduser().resolve()
+    if for_jupyter and options.command != "lab":
+        parser.error(f"unrecognized arguments: {' '.join(for_jupyter)}")
+    if file and not file.is_file():
+        parser.error(f"there is no file {file}")
     try:
         copy_notebooks(folder)
-        notebook = notebook_for(options.file, folder) if options.file else folder / FIRST_NOTEBOOK
+        notebook = notebook_for(file, folder) if file else folder / FIRST_NOTEBOOK
     except OSError as error:
-        lab.error(f"cannot write to {folder}: {error.strerror}")
+        parser.error(f"cannot write to {folder}: {error.strerror}")
 
-    from jupyterlab.labapp import LabApp  # slow to import, and not needed for --help
+    # These are slow to import, and each command needs only one.
+    if options.command == "render":
+        from .pages import render
 
-    os.chdir(folder)
-    LabApp.launch_instance([f"--ServerApp.root_dir={folder}", str(notebook), *for_jupyter])
+        notebooks = sorted(folder.glob(f"{options.only.removesuffix('.ipynb')}.ipynb"))
+        if not notebooks:
+            parser.error(f"no notebook in {folder} matches {options.only}")
+        render(notebooks, options.output)
+    else:
+        from jupyterlab.labapp import LabApp
+
+        os.chdir(folder)
+        LabApp.launch_instance([f"--ServerApp.root_dir={folder}", str(notebook), *for_jupyter])

@@ -8,6 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from .bridge import BokehPane
+from .quiet import Quiet
 from .views import VIEWS
 from .views.base import View
 from .views.plane_view import PlaneChoice, Projection
@@ -53,7 +54,7 @@ class Stage(widgets.VBox):
         self.current, self.pinned = _Screen(lock, on_action), _Screen(lock, None)
         self._pinned_scene: Scene | None = None
         self._on_action = on_action
-        self._is_quiet = False
+        self._quiet = Quiet()
 
         self._tabs = {
             title: widgets.Button(description=title, tooltip=view.__doc__)
@@ -75,6 +76,10 @@ class Stage(widgets.VBox):
     @property
     def view(self) -> View:
         return self.current.views[self.title][0]
+
+    @property
+    def pane(self) -> BokehPane:
+        return self.current.views[self.title][1]
 
     def show(self, scene: Scene) -> None:
         offered = [title for title, view in VIEWS.items() if view.applies(scene)]
@@ -100,19 +105,16 @@ class Stage(widgets.VBox):
         self._plane_bar.layout.display = None if isinstance(view, Projection) else "none"
         if not (isinstance(view, Projection) and view.plane):
             return
-        self._is_quiet = True
-        try:
+        with self._quiet:
             self._mode.value = (
                 _COLUMNS if isinstance(self.plane, tuple) else _PCA if self.plane else _OWN
             )
             for axis, dim in zip(self._axes, view.plane.dims or (None, None), strict=True):
                 axis.options = tuple(scene.columns.names)
                 axis.index = dim
-        finally:
-            self._is_quiet = False
 
     def _plane_chosen(self, mode: str) -> None:
-        if not self._is_quiet:
+        if not self._quiet:
             first, second = (axis.index for axis in self._axes)
             pair = (
                 first or 0,

@@ -14,7 +14,7 @@ class Status(widgets.HTML):
     """`text` is what it shows, without markup."""
 
     def __init__(self) -> None:
-        super().__init__(layout={"flex": "1 1 auto", "min_width": "0"})
+        super().__init__(layout={"flex": "none"})
         self.add_class("sl-status")
         self.text = ""
         self._quiet_until = 0.0

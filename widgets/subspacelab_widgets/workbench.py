@@ -24,6 +24,7 @@ from .cluster_list import ClusterList
 from .controls import Controls
 from .data_panel import DataPanel
 from .landscape import Landscape
+from .quiet import Quiet
 from .recipe import Origin, Recipe
 from .report import report_html
 from .result import Result, estimator_text
@@ -67,6 +68,7 @@ class Workbench(widgets.VBox):
         self._session = Session(recipe, model, self)
         self._models: dict[type, sl.Estimator] = {}  # settings survive a visit to another algorithm
         self._controls: dict[type, Controls] = {}
+        self._quiet = Quiet()
         act = self._guarded(self._act)
         self.status = Status()
         self.data_panel = DataPanel(recipe, self._guarded(self._set_recipe), self.status.fail)
@@ -75,7 +77,7 @@ class Workbench(widgets.VBox):
         self.landscape = Landscape(
             self._guarded(lambda names: self.map(*names)), lambda point: point and act("set", point)
         )
-        self.scores = ""
+        self.scores = self.about_selection = ""
         self._findings, self._about_selection, self._code = (widgets.HTML() for _ in range(3))
 
         kinds = sorted(sl.estimators().values(), key=lambda kind: (kind.family, kind.title.lower()))
@@ -160,9 +162,10 @@ class Workbench(widgets.VBox):
             before, model = self._session.model, seeded(as_estimator(algorithm))
             self._models[type(before)], self._session.model = before, model
             kind = type(model)
-            if kind not in dict(self.chooser.options).values():
-                self.chooser.options = [*self.chooser.options, (kind.title, kind)]
-            self.chooser.value = kind
+            with self._quiet:
+                if kind not in dict(self.chooser.options).values():
+                    self.chooser.options = [*self.chooser.options, (kind.title, kind)]
+                self.chooser.value = kind
             self._show_controls(model)
             self._refit()
 
@@ -275,8 +278,8 @@ class Workbench(widgets.VBox):
             self.landscape.layout.display = "none"
             self._refit()
 
-    def _choose(self, kind: type[sl.Estimator] | None) -> None:
-        if kind and kind is not type(self._session.model):
+    def _choose(self, kind: type[sl.Estimator]) -> None:
+        if not self._quiet:
             self.algorithm = self._models.get(kind, kind)
 
     def _show_controls(self, model: sl.Estimator) -> None:
@@ -342,7 +345,8 @@ class Workbench(widgets.VBox):
         is_pinned = self.buttons["Pin"].description != "Pin"
         self.stage.current.set_caption(f"Now: {_caption(self._shown()[0])}" if is_pinned else "")
         self.cluster_list.picked = scene.picked
-        self._about_selection.value = html.escape(findings.about_selection(scene))
+        self.about_selection = findings.about_selection(scene)
+        self._about_selection.value = html.escape(self.about_selection)
 
     # What the session reports
 

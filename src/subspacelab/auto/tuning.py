@@ -109,7 +109,7 @@ class _Search:
         for name in [names] if isinstance(names, str) else names:
             if name not in declared:
                 raise ValueError(
-                    f"{start.title} has no parameter {name!r} to search. It has {', '.join(declared)}."
+                    f"{start.title} has no parameter {name!r}. It has {', '.join(declared)}."
                 )
             span = chosen[name] if isinstance(chosen, Mapping) else spans.get(name)
             for end in span or ():
@@ -117,9 +117,8 @@ class _Search:
             self.space[name] = declared[name], span and tuple(sorted(span))
         self.rows: list[dict[str, Any]] = []
         self.best: Trial | None = None
-        self._scored: list[
-            tuple[float, Settings, Settings]
-        ] = []  # with the values that "auto" took
+        # Each score, with its settings as asked for and as used:
+        self._scored: list[tuple[float, Settings, Settings]] = []
         self._seen: set[frozenset[Any]] = set()
 
     def record(self, settings: Settings, trial: Trial) -> None:

@@ -68,10 +68,10 @@ class Demo(widgets.VBox):
         self.canvas, self.controls = canvas, controls
         self.readings: dict[str, Any] = {}
         self.status = Status()
-        self._pane = BokehPane(canvas.figure, threading.RLock())
+        self.pane = BokehPane(canvas.figure, threading.RLock())
         self._worker = Worker(self.status.progress, lambda error: error and self.status.fail(error))
         row = widgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([row, self.status, self._pane])
+        super().__init__([row, self.status, self.pane])
         styled(self)
         for control in controls.values():
             control.observe(lambda _change: self._redraw(), "value")
@@ -92,7 +92,7 @@ class Demo(widgets.VBox):
         values = {name: control.value for name, control in self.controls.items()}
 
         def job() -> None:
-            with self._pane.updating():
+            with self.pane.updating():
                 self.status.say(self.draw(**values))
 
         self.status.begin()

@@ -97,15 +97,16 @@ class Canvas:
         )
         self.figure.toolbar.logo = None
         self.figure.grid.visible = False
-        self.figure.axis.update(
-            visible=self.has_axes,
-            axis_line_color=colours.TEXT,
-            major_tick_line_color=colours.TEXT,
-            minor_tick_line_color=None,
-            major_label_text_color=colours.TEXT,
-            axis_label_text_color=colours.TEXT,
-            axis_label_text_font_style="normal",
-        )
+        for axis in self.figure.axis:
+            axis.update(
+                visible=self.has_axes,
+                axis_line_color=colours.TEXT,
+                major_tick_line_color=colours.TEXT,
+                minor_tick_line_color=None,
+                major_label_text_color=colours.TEXT,
+                axis_label_text_color=colours.TEXT,
+                axis_label_text_font_style="normal",
+            )
         if self.has_axes:
             self.figure.min_border_left = 64
             # A bare string would be parsed for TeX; a column's name must stay text.
@@ -156,7 +157,7 @@ def padded(values: Any, share: float = 0.04) -> tuple[float, float]:
     if not (np.isfinite(low) and np.isfinite(high)):
         finite = values[np.isfinite(values)]
         low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
-    margin = share * (high - low) or 0.5 * abs(low) or 0.5
+    margin = share * (high - low) if high > low else 0.5 * abs(low) or 0.5
     return low - margin, high + margin
 
 
@@ -180,7 +181,8 @@ class View(Canvas):
     def applies(cls, scene: Scene) -> bool:
         return True
 
-    def draw(self, scene: Scene) -> None:
+    def draw(self, scene: Scene) -> str | None:
+        """Fill the layers, or return a message that says why there is nothing to see."""
         raise NotImplementedError
 
     def show(self, scene: Scene) -> None:
@@ -192,7 +194,7 @@ class View(Canvas):
             elif not self.applies(scene):
                 message = f"This result has nothing for the {self.title.lower()} view."
             else:
-                self.draw(scene)
+                message = self.draw(scene) or ""
         finally:
             self.flush()
         message = message.replace(". ", ".\n").replace(" or ", "\nor ")

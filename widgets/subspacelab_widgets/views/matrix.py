@@ -14,7 +14,7 @@ from .scene import Scene, evenly
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_NAMED = 280, 150, 36
 _OUTLINED = 5
-_LEFT, _RIGHT, _BOTTOM, _TOP = 0.01, 0.68, 0.2, 0.95
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.04, 0.68, 0.2, 0.95
 _MISSING = "#E8B4D0"
 
 _CELL_NAME = """

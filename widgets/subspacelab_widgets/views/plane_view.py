@@ -51,9 +51,9 @@ class Projection(View):
             "x y",
             "colour",
             marker="diamond",
-            size=17,
+            size=20,
             fill_color=self.by_colour,
-            line_color="white",
+            line_color="black",
         )
 
     def connect(self, on_action: Callable[[str, Any], None]) -> None:
@@ -89,7 +89,7 @@ class Projection(View):
             is_inside[level] ^= x[level] < x0 + (y[level] - y0) * (x1 - x0) / (y1 - y0)
         return rows[is_inside]
 
-    def draw(self, scene: Scene) -> None:
+    def draw(self, scene: Scene) -> str | None:
         columns = scene.columns
         plane = self._plane(scene)
         rows = (
@@ -114,6 +114,9 @@ class Projection(View):
             for position in overlaid:
                 self._overlay_cluster(scene, position, plane.dims)
             self._overlay_radius(scene, plane)
+        if columns.table.has_missing and np.isnan(sum(self._coordinates)).all():
+            return "No row has values along both of these axes."
+        return None
 
     def _plane(self, scene: Scene) -> Plane:
         n_columns = scene.clustering.n_columns

@@ -76,7 +76,7 @@ class Histograms(PanelView):
 
     def __init__(self) -> None:
         super().__init__()
-        paint = {"fill_color": self.by_colour, "fill_alpha": 0.7, "line_color": None}
+        paint = {"fill_color": self.by_colour, "fill_alpha": 0.85, "line_color": None}
         self.bars = self.layer("quad", "left right bottom top", "colour", **paint)
 
     def draw(self, scene: Scene) -> None:

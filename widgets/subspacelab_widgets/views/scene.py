@@ -88,7 +88,7 @@ class Columns:
         shift = (mean - self.moments[0][dims]) / self.moments[1][dims]
         capped = np.clip(spread, 0.25, 1)
         score = (capped**2 + shift**2 - 1) / 2 - np.log(capped) + 1e-3 * (1 - spread)
-        score[self.table.low[dims] == self.table.high[dims]] = -1
+        score[~(self.table.low[dims] < self.table.high[dims])] = -1  # constant, or all missing
         order = np.argsort(-score, kind="stable")
         values = np.column_stack([spread, shift, score])[order]
         return pd.DataFrame(values, dims[order], ["spread", "shift", "score"])

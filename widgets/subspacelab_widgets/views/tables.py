@@ -6,7 +6,7 @@ import pandas as pd
 from subspacelab.core.jit import Array
 
 from . import colours
-from .base import View, shorten
+from .base import FONT, View, shorten
 from .panels import LINE
 from .scene import Scene
 
@@ -23,7 +23,9 @@ class _ClusterTable(View):
         paint = {"fill_color": self.by_colour, "line_color": "#88888830"}
         self.cells = self.layer("rect", "x y width height fill_alpha", "colour tip", **paint)
         self.row_names = self.text_layer("right")
-        self.column_names = self.text_layer("right", angle=np.pi / 3)
+        self.column_names = self.layer(
+            "text", "x y text angle", text_align="right", text_baseline="middle", **FONT
+        )
         self.captions = self.text_layer()
         self.hover(self.cells)
 
@@ -52,7 +54,9 @@ class _ClusterTable(View):
             if position >= 0:
                 self.target(0, 1, y - height / 2, y + height / 2, position)
         foot = down[-1] - height / 2 - 0.4 * LINE
-        self.column_names.add(x=across, y=foot, text=list(map(shorten, names)))
+        angle, length = (np.pi / 7, 28) if width > 0.06 else (np.pi / 3, 13)
+        texts = [shorten(name, length) for name in names]
+        self.column_names.add(x=across, y=foot, text=texts, angle=angle)
         return across, down
 
     def caption(self, text: str) -> None:
@@ -120,6 +124,11 @@ class Confusion(_ClusterTable):
 
     title = "Classes"
 
+    def __init__(self) -> None:
+        super().__init__()
+        chip = {"background_fill_color": "#FFFFFFD0", "padding": (4, 1), "border_radius": 3}
+        self.counts = self.text_layer(text_color="black", **chip)
+
     @classmethod
     def applies(cls, scene: Scene) -> bool:
         return scene.classes is not None
@@ -143,9 +152,7 @@ class Confusion(_ClusterTable):
         strengths = 0.75 * counts / counts.sum(axis=1, keepdims=True)
         across, down = self.table(scene, list(members), names, strengths, tips)
         rows, slots = np.nonzero(counts)
-        self.captions.add(
-            x=across[slots], y=down[rows], text=[f"{n:,}" for n in counts[rows, slots]]
-        )
+        self.counts.add(x=across[slots], y=down[rows], text=[f"{n:,}" for n in counts[rows, slots]])
         self.caption("Rows of each cluster, by known class.")
 
 

@@ -62,6 +62,23 @@ def crowded_cells(points: Array, ranks: Array) -> list[Array]:
     ordered = np.sort(points, axis=0)
     sharpness = shortest_span(ordered, 0.9) / (shortest_span(ordered, 0.1) + 1e-9)
     ranks = ranks[:, np.argsort(-sharpness)[:_MAX_PAIRED_COLUMNS]]
+    codes, excess, pairs = _tied_pairs(ranks, _FALSE_ALARMS)
+    cells = []
+    for first, second in pairs[:_N_CELLS]:
+        bins = divmod(excess[first, :, second].argmax(), excess.shape[1])
+        cells.append(np.flatnonzero((codes[:, [first, second]] == bins).all(axis=1)))
+    return cells
+
+
+def telling_columns(points: Array, rng: np.random.Generator) -> Array:
+    """A mask of the columns that have two peaks or depend on another column."""
+    is_telling = np.array([has_valley(column, rng) for column in points.T])
+    is_telling[_tied_pairs(random_ranks(points, rng), 0.01)[2]] = True
+    return is_telling
+
+
+def _tied_pairs(ranks: Array, false_alarms: float) -> tuple[Array, Array, Array]:
+    """The ranks' bins, each cell's excess of rows, and the dependent pairs, strongest first."""
     n_rows, n_columns = ranks.shape
     n_bins = int(np.clip(np.sqrt(n_rows / 10), 2, 8))
     codes = ranks * n_bins // n_rows
@@ -71,13 +88,9 @@ def crowded_cells(points: Array, ranks: Array) -> list[Array]:
     excess = ((members.T @ members - expected) / np.sqrt(expected)).reshape(shape)
     firsts, seconds = np.triu_indices(n_columns, 1)
     scores = (excess**2).sum(axis=(1, 3))[firsts, seconds]
-    bar = stats.chi2.isf(_FALSE_ALARMS / max(1, len(scores)), (n_bins - 1) ** 2)
-    cells = []
-    for pair in np.argsort(-scores)[: min(_N_CELLS, np.count_nonzero(scores > bar))]:
-        first, second = firsts[pair], seconds[pair]
-        bins = divmod(excess[first, :, second].argmax(), n_bins)
-        cells.append(np.flatnonzero((codes[:, [first, second]] == bins).all(axis=1)))
-    return cells
+    bar = stats.chi2.isf(false_alarms / max(1, len(scores)), (n_bins - 1) ** 2)
+    tied = np.argsort(-scores)[: np.count_nonzero(scores > bar)]
+    return codes, excess, np.column_stack([firsts[tied], seconds[tied]])
 
 
 class Selectivity(NamedTuple):

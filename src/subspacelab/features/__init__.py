@@ -1,5 +1,15 @@
 """Preparing a table, and choosing its columns."""
 
+from .entropy import EntropyRanking
 from .preparation import KeepNames, OneHot, preparation
+from .similarity import FeatureSimilarity
+from .wrapper import ForwardSelection
 
-__all__ = ["KeepNames", "OneHot", "preparation"]
+__all__ = [
+    "EntropyRanking",
+    "FeatureSimilarity",
+    "ForwardSelection",
+    "KeepNames",
+    "OneHot",
+    "preparation",
+]

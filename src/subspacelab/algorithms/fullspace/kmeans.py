@@ -22,6 +22,7 @@ from ...core.table import Table
 from ...core.threads import n_threads
 
 _native_pools = cache(ThreadpoolController)  # finding them takes longer than a small fit
+_THREADED_CELLS = 200_000
 
 
 class KMeans(Estimator):
@@ -53,9 +54,11 @@ class KMeans(Estimator):
         data = table.stored if table.is_sparse else table.points
         best: Any = None
         seeds = common.make_rng(self.random_state).integers(2**31, size=self.n_init)
+        # Threads that wait for each other cost more than a small table does.
+        threads = n_threads() if data.size >= _THREADED_CELLS else 1
         with (
             warnings.catch_warnings(),
-            _native_pools().limit(limits=n_threads(), user_api="openmp"),
+            _native_pools().limit(limits=threads, user_api="openmp"),
         ):
             warnings.simplefilter("ignore", ConvergenceWarning)
             for done, seed in enumerate(seeds):

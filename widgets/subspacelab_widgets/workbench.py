@@ -35,13 +35,12 @@ from .upload import unused_path
 from .views import VIEWS
 from .views.scene import Scene
 
-DEFAULT_ALGORITHM = "PROCLUS"
 _EXPORTS = {"Report": "report.html", "Excel": "clusters.xlsx", "CSV": "clusters.csv"}
 
 
 def explore(
     data: Any = "pbmc68k_reduced",
-    algorithm: str | sl.Estimator | None = None,
+    algorithm: Any = "Discover",
     *,
     columns: Iterable[Any] = (),
     scale: str | None = None,
@@ -57,7 +56,7 @@ def explore(
     """
     names = (columns,) if isinstance(columns, str) else tuple(map(str, columns))
     recipe = Recipe(Origin.of(data), only=names, steps={"scale": scale} if scale else {})
-    return Workbench(recipe, as_estimator(DEFAULT_ALGORITHM if algorithm is None else algorithm))
+    return Workbench(recipe, as_estimator(algorithm))
 
 
 class Workbench(widgets.VBox):

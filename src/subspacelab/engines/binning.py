@@ -85,6 +85,39 @@ def _bin_rows(
     return counts
 
 
+def thinned_rows(binned: Binned, share: float) -> Array | None:
+    """About a share of the rows, chosen by their bins so that their order in the table is moot.
+
+    None if that would save little, or if so many rows are alike that the choice is skewed.
+    """
+    codes = binned.codes
+    if share > 0.5:
+        return None
+    arguments = (codes, np.uint32(share * 2**32))
+    parts = run_chunks(_hashed_below, codes.shape[1], *arguments, grain=4_000_000 // len(codes))
+    rows = np.concatenate(parts)
+    expected = share * binned.counts
+    observed = np.array([np.bincount(column[rows], minlength=256) for column in codes])
+    misfit = (observed[:, : expected.shape[1]] - expected) ** 2 / np.maximum(expected, 1)
+    return rows if misfit.sum() < 1.5 * np.count_nonzero(expected >= 1) else None
+
+
+@kernel
+def _hashed_below(start: int, stop: int, _halt: Array, codes: Array, limit: int) -> Array:
+    hashes = np.zeros(stop - start, np.uint32)
+    for dim in range(len(codes)):
+        column = codes[dim, start:stop]
+        for row in range(len(hashes)):
+            mixed = np.uint32((hashes[row] + column[row] + np.uint32(1)) * np.uint32(0x9E3779B1))
+            hashes[row] = mixed ^ (mixed >> np.uint32(15))
+    rows, n_rows = np.empty(len(hashes), np.intp), 0
+    for row in range(len(hashes)):
+        if hashes[row] < limit:
+            rows[n_rows] = start + row
+            n_rows += 1
+    return rows[:n_rows].copy()
+
+
 def chance_density(binned: Binned) -> float:
     """Just above what a full bin and an ordinary bin of an unrelated column share by chance."""
     n_rows = binned.codes.shape[1]

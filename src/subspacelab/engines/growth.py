@@ -7,6 +7,8 @@ a level-wise search would visit every subset of the columns.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,23 +16,31 @@ import numpy as np
 from ..core import bitsets
 from ..core.bitsets import PackedRows
 from ..core.cluster import Cluster
-from ..core.jit import Array, inline, kernel
+from ..core.jit import Array
 from ..core.progress import checkpoint, report
 from ..core.rules import Box, Boxes
 from ..core.table import Table
-from .binning import NO_BIN, Binned, bin_columns, fine_n_bins
+from ..core.threads import run_each
+from .binning import NO_BIN, Binned, bin_columns, fine_n_bins, rows_in_ranges, thinned_rows
 from .lattice import Items
+from .runs import best_runs, count_misses, tally
 
 _MAX_ROUNDS = 16
-_PATIENCE = 50  # seeds grown in a row that bring no new rows, after which the rest are left
-_VALLEY_ROWS = 5.0  # by which a valley falls short of a quarter of its run's mean height
-_TIGHT = 0.5  # of its column's standard deviation, the most that a run's rows may have
+_PATIENCE = 25  # seeds grown in a row that bring no new rows, after which some are skipped
+_SAMPLE_ROWS = 20_000  # a long table's boxes grow on so many rows,
+_AMPLE_ROWS = 100  # or on enough that the smallest cluster keeps these
+_GLANCE = 0.02  # what looking at a seed counts for, where growing it counts for 1
+_ODDS = 2.5  # by which a box's other runs must raise the odds that a row is in one
 _FALSE_ALARMS = 0.01  # the chance that an unrelated column joins a box
 
 
 class Seed(NamedTuple):
-    words: Array  # its rows
+    parts: Sequence[Array]  # its rows are those in all these bitsets
     dims: Array  # the columns in which it was found
+
+    @property
+    def words(self) -> Array:
+        return reduce(np.bitwise_and, self.parts)
 
 
 class _Runs(NamedTuple):
@@ -50,6 +60,13 @@ class _Runs(NamedTuple):
     def dims(self) -> Array:
         return np.flatnonzero(self.last != NO_BIN)
 
+    @property
+    def widths(self) -> Array:
+        return self.last + 1 - self.first
+
+    def rows_in(self, codes: Array) -> Array:
+        return bitsets.pack(count_misses(codes, *self) == 0)
+
 
 class _Survey(NamedTuple):
     """Each column's best run, and the columns in which that is beyond chance, the best first."""
@@ -57,6 +74,8 @@ class _Survey(NamedTuple):
     runs: _Runs
     ranked: Array
     holds_most: Array
+    is_split: Array  # by a valley
+    is_tight: Array
 
     def choose(self, current: _Runs) -> Array:
         """The next round's columns: at most twice as many, so that a mix falls apart in time."""
@@ -65,8 +84,11 @@ class _Survey(NamedTuple):
         chosen = np.zeros(len(is_member), bool)
         chosen[fitting[is_member[fitting]]] = True
         chosen[fitting[~is_member[fitting]][:n_members]] = True
-        if chosen.sum() < 2:  # a peak in one column may be several clusters, none of them the most
-            chosen[self.ranked[: min(2, n_members + 1)]] = True
+        if chosen.sum() < 2:
+            # A peak in one column may be several clusters, parted by any other column.
+            chosen |= is_member & self.is_tight
+            spare = np.append(self.ranked, np.flatnonzero(self.is_split))
+            chosen[spare[~chosen[spare]][: max(0, min(2, n_members + 1) - chosen.sum())]] = True
         return chosen
 
 
@@ -78,8 +100,8 @@ class _Grown(NamedTuple):
 class _Claims:
     """The rows that boxes hold so far: by column, and in all."""
 
-    def __init__(self, table: Table) -> None:
-        self.by_column = np.zeros((table.n_columns, bitsets.n_words(table.n_rows)), np.uint64)
+    def __init__(self, codes: Array) -> None:
+        self.by_column = np.zeros((len(codes), bitsets.n_words(codes.shape[1])), np.uint64)
         self.in_all = self.by_column[0].copy()
 
     def on(self, dims: Array) -> Array:
@@ -90,10 +112,14 @@ class _Claims:
         self.in_all |= box.words
 
 
-def seeds_of(items: Items, cells: Iterable[Sequence[int] | Array]) -> Iterator[Seed]:
-    for cell in cells:
-        chosen = np.asarray(cell)
-        yield Seed(np.bitwise_and.reduce(items.words[chosen]), items.dims[chosen])
+def seeds_of(items: Items, cells: Iterable[list[int] | Array]) -> Iterator[Seed]:
+    words = list(items.words)
+    return (Seed([words[item] for item in cell], items.dims[cell]) for cell in cells)
+
+
+def least_size(table: Table) -> int:
+    """The smallest cluster worth growing, for methods that have no such parameter."""
+    return max(3, table.n_rows // 200)
 
 
 def weight(size: Array | int, n_dims: int) -> int:
@@ -102,45 +128,114 @@ def weight(size: Array | int, n_dims: int) -> int:
 
 
 def grown_clusters(
-    seeds: Iterable[Seed], table: Table, min_size: int, ignore_background: bool
+    seeds: Iterable[Seed],
+    table: Table,
+    min_size: int,
+    ignore_background: bool,
+    binned: Binned | None = None,
 ) -> list[Cluster]:
-    """The distinct boxes that the seeds grow into, weightiest first. Put the best seeds first."""
-    n_bins = fine_n_bins(table)
-    binned = bin_columns(table, n_bins, ignore_background=ignore_background)
-    boxes = _grow_all(seeds, binned, table, min_size)
-    boxes.sort(key=lambda box: -weight(bitsets.count(box.words), len(box.runs.dims)))
-    claims, clusters = _Claims(table), []
-    for box in boxes:
+    """The distinct boxes that the seeds grow into, weightiest first. Put the best seeds first.
+
+    `binned` is the caller's binning, which saves a pass if it is as fine as is needed here.
+    """
+    n_bins = min(200, 2 * fine_n_bins(table))
+    if binned is None or binned.counts.shape[1] != n_bins:
+        binned = bin_columns(table, n_bins, ignore_background=ignore_background)
+    share = max(_SAMPLE_ROWS / table.n_rows, _AMPLE_ROWS / min_size)
+    codes, sample = binned.codes, thinned_rows(binned, share)
+    if sample is not None:
+        codes, min_size = codes.take(sample, axis=1), round(share * min_size)
+    shares = binned.counts / table.n_rows
+    boxes = _grow_all(iter(seeds), sample, codes, shares, min_size)
+    peaks = [box for box in boxes if len(box.runs.dims) == 1]
+    boxes = _distinct([box for box in boxes if len(box.runs.dims) > 1], codes, n_bins, min_size)
+    boxes = _distinct(_without_idle_runs(boxes, codes, shares) + peaks, codes, n_bins, min_size)
+    return run_each(lambda box: _as_cluster(box.runs, binned), boxes)
+
+
+def _among(words: Array, rows: Array) -> Array:
+    """A bitset over `rows` alone."""
+    return bitsets.pack(words.view(np.uint8)[rows >> 3] >> (rows.astype(np.uint8) & 7) & 1)
+
+
+def _as_cluster(runs: _Runs, binned: Binned) -> Cluster:
+    words, dims = runs.rows_in(binned.codes), runs.dims
+    first, last = runs.first[dims], runs.last[dims]
+    ends = binned.edges[dims, first], binned.edges[dims, last + 1]
+    rule = Boxes((Box(dims, *ends, last + 2 == binned.edges.shape[1]),))
+    return Cluster(PackedRows(words, int(bitsets.count(words))), dims, definition=rule)
+
+
+def _distinct(boxes: list[_Grown], codes: Array, n_bins: int, min_size: int) -> list[_Grown]:
+    """Weightiest first, those that bring more new rows than chance would put in them."""
+    claims, kept = _Claims(codes), []
+    for box in sorted(boxes, key=lambda box: -weight(bitsets.count(box.words), len(box.runs.dims))):
         dims = box.runs.dims
-        first, last = box.runs.first[dims], box.runs.last[dims]
         # Any column has a fullest stretch, so alone it counts only for rows that no box holds.
         taken = claims.on(dims) if len(dims) > 1 else claims.in_all
         size, n_new = bitsets.count(box.words), bitsets.count(box.words & ~taken)
-        by_chance = (table.n_rows - bitsets.count(taken)) * np.prod((last - first + 1) / n_bins)
+        volume = np.prod(box.runs.widths[dims] / n_bins)
+        by_chance = (codes.shape[1] - bitsets.count(taken)) * volume
         if n_new >= max(min_size, size / 3, 1.2 * by_chance + 3 * np.sqrt(by_chance)):
             claims.add(box)
-            ends = binned.edges[dims, first], binned.edges[dims, last + 1]
-            rule = Boxes((Box(dims, *ends, last == n_bins - 1),))
-            clusters.append(Cluster(PackedRows(box.words, int(size)), dims, definition=rule))
-    return clusters
+            kept.append(box)
+    return kept
 
 
-def _grow_all(seeds: Iterable[Seed], binned: Binned, table: Table, min_size: int) -> list[_Grown]:
-    """Grow each seed's unexplained rows, again and again if it is a mix of clusters."""
-    shares = binned.counts / table.n_rows
-    claims, boxes, n_fruitless = _Claims(table), [], 0
-    for seed in seeds:
+def _without_idle_runs(boxes: list[_Grown], codes: Array, shares: Array) -> list[_Grown]:
+    """Free the runs that stand out only by the shape of their columns."""
+    widths = np.array([box.runs.widths for box in boxes])
+    trimmed = []
+    for box in boxes:
         checkpoint()
-        enough = max(min_size, bitsets.count(seed.words) / 3)
-        left = seed.words & ~claims.on(seed.dims)
+        is_member, dims = box.runs.last != NO_BIN, box.runs.dims
+        is_tighter = 2 * widths[:, dims] <= box.runs.widths[dims]
+        rows = np.tile(bitsets.pack(np.ones(codes.shape[1], bool)), (len(dims), 1))
+        for position in np.flatnonzero(is_tighter.any(axis=1)):
+            rows[is_tighter[position]] &= ~boxes[position].words
+        is_member[dims] = _is_telling(box.runs, rows, codes, shares)
+        if is_member.any():
+            runs = box.runs.only(is_member)
+            trimmed.append(_Grown(runs, runs.rows_in(codes)))
+    return trimmed
+
+
+def _is_telling(runs: _Runs, rows: Array, codes: Array, shares: Array) -> Array:
+    """Whether, among its own `rows`, each run goes with the others or is set off by a valley."""
+    dims, first, last = runs.dims, runs.first[runs.dims], runs.last[runs.dims]
+    inside, misses = rows_in_ranges(codes, dims, first, last), count_misses(codes, *runs)
+    in_rest = bitsets.pack(misses == 0) | (bitsets.pack(misses == 1) & ~inside)
+    both, rest_only, run_only, neither = (
+        bitsets.count(rows & of_rest & of_run) + 0.5
+        for of_rest in (in_rest, ~in_rest)
+        for of_run in (inside, ~inside)
+    )
+    is_telling = both * neither > _ODDS * rest_only * run_only
+    for at in np.flatnonzero(~is_telling):
+        values = codes[dims[at], bitsets.unpack(rows[at] & in_rest[at])]
+        counts = np.bincount(np.minimum(values, shares.shape[1]), minlength=shares.shape[1] + 1)
+        *_, is_split = best_runs(counts[None], shares[dims[[at]]], first[[at]], last[[at]], 0.0)
+        is_telling[at] = is_split[0]
+    return is_telling
+
+
+def _grow_all(
+    seeds: Iterator[Seed], sample: Array | None, codes: Array, shares: Array, min_size: int
+) -> list[_Grown]:
+    """Grow each seed's unexplained rows, again and again if it is a mix of clusters."""
+    claims, boxes, n_fruitless = _Claims(codes), [], 0.0
+    while seed := next(islice(seeds, _n_skipped(n_fruitless), None), None):
+        checkpoint()
+        n_fruitless += _GLANCE
+        words = seed.words if sample is None else _among(seed.words, sample)
+        enough = max(min_size, bitsets.count(words) / 3)
+        left = words & ~claims.on(seed.dims)
         while (n_left := bitsets.count(left)) >= enough:
-            if n_fruitless == _PATIENCE:
-                return boxes
             n_fruitless += 1
             report(f"growing clusters, {len(boxes)} so far")
-            nest = list(_grow(left, binned.codes, shares, min_size))
+            nest = list(_grow(left, codes, shares, min_size))
             boxes += nest
-            # A box with a crowd inside may hold more of them, unless these rows are not in that one.
+            # A box with a crowd inside may hold more of them, unless these rows are not in that.
             is_stuck = not nest or bitsets.count(left & nest[-1].words) < min_size
             for box in nest if is_stuck else nest[-1:]:
                 left = left & ~box.words
@@ -151,6 +246,11 @@ def _grow_all(seeds: Iterable[Seed], binned: Binned, table: Table, min_size: int
             if bitsets.count(left) == n_left:
                 break
     return boxes
+
+
+def _n_skipped(n_fruitless: float) -> int:
+    """Like seeds come in long stretches, so the search takes ever longer strides through them."""
+    return int(1.25 ** min(max(n_fruitless - _PATIENCE, 0), 100)) - 1
 
 
 def _grow(words: Array, codes: Array, shares: Array, min_size: int) -> Iterator[_Grown]:
@@ -165,9 +265,12 @@ def _grow(words: Array, codes: Array, shares: Array, min_size: int) -> Iterator[
         grown = _Grown(runs, bitsets.pack(misses == 0))
         survey = _survey(codes, shares, runs, misses)
         chosen = survey.choose(runs)
-        if chosen.sum() < 2:
-            break
+        if len(runs.dims) == 1 and chosen.sum() > 1 and chosen[runs.dims]:
+            peak = survey.runs.only(runs.last != NO_BIN)
+            yield _Grown(peak, peak.rows_in(codes))
         runs = survey.runs.only(chosen)
+        if not chosen.any():
+            return
         if runs.key in seen:
             yield grown
             grown = None
@@ -194,129 +297,9 @@ def _survey(codes: Array, shares: Array, runs: _Runs, misses: Array) -> _Survey:
     checkpoint()
     n_columns, n_bins = shares.shape
     counts = tally(codes, np.flatnonzero(misses < 2), misses, *runs, n_bins)
-    first, last, evidence, holds_most = best_runs(counts, shares, *runs)
-    real = np.flatnonzero(evidence > np.log(n_columns * n_bins**2 / 2 / _FALSE_ALARMS))
-    return _Survey(_Runs(first, last), real[np.argsort(-evidence[real], kind="stable")], holds_most)
-
-
-@kernel
-def count_misses(codes: Array, first: Array, last: Array) -> Array:
-    """For each row, how many of the runs it is outside: 0, 1, or 2 for more."""
-    misses = np.zeros(codes.shape[1], np.uint8)
-    for dim in range(len(codes)):
-        if last[dim] != NO_BIN:
-            column, low, high = codes[dim], np.uint8(first[dim]), np.uint8(last[dim])
-            for row in range(len(misses)):
-                is_outside = (column[row] < low) | (column[row] > high)
-                misses[row] += np.uint8(is_outside & (misses[row] < 2))
-    return misses
-
-
-@kernel
-def tally(codes: Array, rows: Array, misses: Array, first: Array, last: Array, top: int) -> Array:
-    """Each column's histogram of the rows in all the other runs; bin `top` is the background."""
-    counts = np.zeros((len(codes), top + 1), np.int64)
-    for dim in range(len(codes)):
-        column, histogram, low, high = codes[dim], counts[dim], first[dim], last[dim]
-        for row in rows:
-            code = column[row]
-            histogram[min(code, top)] += misses[row] == ((code < low) | (code > high))
-    return counts
-
-
-@kernel
-def best_runs(
-    counts: Array, shares: Array, old_first: Array, old_last: Array
-) -> tuple[Array, Array, Array, Array]:
-    """Each histogram's most crowded run, its log likelihood ratio, and whether it holds most rows.
-
-    Chance is the run's share of the whole column, or of the range if that is more. "Most" is half
-    of the rows that chance would leave outside. Of a run with two peaks, that at the old run is
-    returned, or else the fuller.
-    """
-    n_columns, n_bins = shares.shape
-    firsts, lasts = np.zeros(n_columns, np.intp), np.zeros(n_columns, np.intp)
-    evidence, holds_most = np.zeros(n_columns), np.zeros(n_columns, np.bool_)
-    for dim in range(n_columns):
-        total, even = _total(counts[dim]), _total(shares[dim]) / n_bins
-        first, last = _heaviest_run(counts[dim], shares[dim], even, total)
-        # The tails belong too, for as long as they stand out from the rows left outside.
-        strays = total - _total(counts[dim, first : last + 1])
-        first, last = _heaviest_run(counts[dim], shares[dim], even, min(total, 3 * strays + 10))
-        inside = _total(counts[dim, first : last + 1]) / total
-        chance = max(_total(shares[dim, first : last + 1]), even * (last + 1 - first))
-        if not inside > chance:
-            continue
-        anchor = (old_first[dim] + old_last[dim]) / 2 if old_last[dim] != NO_BIN else -1.0
-        while first != firsts[dim] or last != lasts[dim]:
-            firsts[dim], lasts[dim] = first, last
-            first, last = _one_peak(counts[dim], shares[dim], first, last, anchor)
-        # Rows also stand out by lacking other clusters' peaks, but are then spread like the rest.
-        if _variance(counts[dim, first : last + 1]) <= _TIGHT**2 * _variance(shares[dim]):
-            outside = (1 - inside) * np.log((1 - inside) / (1 - chance)) if inside < 1 else 0.0
-            evidence[dim] = total * (inside * np.log(inside / chance) + outside)
-            holds_most[dim] = 1 - inside < (1 - chance) / 2
-    return firsts, lasts, evidence, holds_most
-
-
-@inline
-def _total(values: Array) -> float:
-    total = 0.0
-    for value in values:
-        total += value
-    return total
-
-
-@inline
-def _variance(histogram: Array) -> float:
-    total, first_moment, second_moment = 0.0, 0.0, 0.0
-    for position, height in enumerate(histogram):
-        total += height
-        first_moment += height * position
-        second_moment += height * position**2
-    return second_moment / total - (first_moment / total) ** 2
-
-
-@inline
-def _heaviest_run(counts: Array, shares: Array, even: float, n_rows: float) -> tuple[int, int]:
-    """The run with the greatest excess over `n_rows` spread half as the column and half evenly."""
-    first, last, best, start, excess = 0, -1, 0.0, 0, 0.0
-    for position in range(len(shares)):
-        if excess <= 0:
-            start, excess = position, 0.0
-        excess += counts[position] - n_rows * (shares[position] + even) / 2
-        if excess > best:
-            first, last, best = start, position, excess
-    return first, last
-
-
-@inline
-def _one_peak(
-    counts: Array, shares: Array, first: int, last: int, anchor: float
-) -> tuple[int, int]:
-    """The run, cut at a deep valley between its first and last tenths of the rows."""
-    total = _total(counts[first : last + 1])
-    left, right, before, after = first, last, counts[first], counts[last]
-    while before < total / 10:
-        left += 1
-        before += counts[left]
-    while after < total / 10:
-        right -= 1
-        after += counts[right]
-    n_occupied = 0
-    for share in shares:
-        n_occupied += share > 0
-    level = total / (right + 1 - left) / 4
-    start, lack, deepest, valley = left, 0.0, _VALLEY_ROWS, -1
-    for position in range(left, right):
-        if lack <= 0:
-            start, lack = position, 0.0
-        lack += level - counts[position]
-        # In a column of whole numbers, the empty bins between two of them are no valley.
-        if lack > deepest and (position + 1 - start) * n_occupied >= 2 * len(shares):
-            deepest, valley = lack, (start + position) // 2
-    if valley < 0:
-        return first, last
-    if anchor <= valley if anchor >= 0 else 2 * _total(counts[first:valley]) >= total:
-        return first, max(first, valley - 1)
-    return valley + 1, last
+    limit = np.log(n_columns * n_bins**2 / 2 / _FALSE_ALARMS)
+    least = limit if len(runs.dims) > 1 else 0.0
+    first, last, evidence, holds_most, is_split = best_runs(counts, shares, *runs, least)
+    real = np.flatnonzero(evidence > limit)
+    ranked = real[np.argsort(-evidence[real], kind="stable")]
+    return _Survey(_Runs(first, last), ranked, holds_most, is_split, evidence >= 0)

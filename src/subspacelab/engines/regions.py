@@ -10,7 +10,7 @@ from ..core.cluster import Cluster
 from ..core.clustering import rows_by_label
 from ..core.details import Grid
 from ..core.estimator import BudgetError
-from ..core.jit import Array, kernel, lowest_bit
+from ..core.jit import Array, kernel
 from ..core.progress import checkpoint
 from ..core.rules import Box, Boxes
 from ..core.table import Table
@@ -153,17 +153,6 @@ def rows_of(items: Items, cells: Array) -> Array:
         for word in range(len(union)):
             union[word] |= inside[word]
     return union
-
-
-@kernel
-def bin_counts(words: Array, codes: Array) -> Array:
-    """The histogram of one column's codes over the rows in a bitset."""
-    counts = np.zeros(256, np.int64)
-    for position, word in enumerate(words):
-        while word:
-            counts[codes[position * 64 + lowest_bit(word)]] += 1
-            word &= word - np.uint64(1)
-    return counts
 
 
 def coverage(items: Items, cells: Cells) -> tuple[Level, Array]:

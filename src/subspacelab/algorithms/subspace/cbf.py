@@ -105,7 +105,8 @@ class CBF(GridEstimator):
             clusters, grid = grid_clusters(items, regions, self.sections_, table)
             return Found(clusters, [grid])
         seeds = _seeds(items, regions, excess[passes])
-        return Found(grown_clusters(seeds, table, self.cell_threshold_ + 1, self.ignore_background))
+        min_size = self.cell_threshold_ + 1
+        return Found(grown_clusters(seeds, table, min_size, self.ignore_background, binned))
 
     def _cells(self, binned: Binned, items: Items, section_of: Array, dims: Array) -> Array:
         """The kept cells, as items. Rows in a section that fails the filter fall in no cell."""
@@ -124,9 +125,9 @@ class CBF(GridEstimator):
 
 def _seeds(items: Items, regions: list[Array], excess: Array) -> Iterator[Seed]:
     for region in regions:
-        yield Seed(rows_of(items, region), items.dims[region[0]])
+        yield Seed([rows_of(items, region)], items.dims[region[0]])
     for item in np.argsort(-excess, kind="stable"):
-        yield Seed(items.words[item], items.dims[item : item + 1])
+        yield Seed([items.words[item]], items.dims[item : item + 1])
 
 
 @kernel

@@ -75,7 +75,7 @@ class CLTree(GridEstimator):
     """
 
     min_size: float = real(
-        default=0.02,
+        default=0.01,
         at_least=0,
         at_most=1,
         span=(0.005, 0.2),
@@ -207,7 +207,7 @@ def _seed(region: Region, rows: Array, table: Table) -> Seed:
     inside = np.zeros(table.n_rows, bool)
     inside[rows] = True
     narrowest = _widths(region.low, region.high, table).argmin(keepdims=True)
-    return Seed(bitsets.pack(inside), narrowest)
+    return Seed([bitsets.pack(inside)], narrowest)
 
 
 def _merged(regions: list[Region], members: list[Array], table: Table) -> list[Cluster]:

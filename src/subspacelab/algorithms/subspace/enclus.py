@@ -53,7 +53,8 @@ class ENCLUS(grid.GridEstimator):
     subspace's *interest* is the sum of its columns' entropies less its own, in bits, and its *gain*
     is the interest beyond that of its best subset. The subspaces found are in `subspaces_` and in a
     `SubspaceScores` detail, and a `SubspaceTrace` records the search. Their clusters are CLIQUE's:
-    connected dense cells. A lone cluster with no noise around it has no interest, and is missed.
+    connected dense cells. Clusters whose columns are independent, such as blobs on a grid or a
+    lone cluster with no noise around it, have no interest, and are missed.
 
     Choices: the search for interesting subspaces extends every subspace of low entropy, since the
     gain can rise again. Background counts as a bin for entropy, but is in no cluster.
@@ -89,7 +90,7 @@ class ENCLUS(grid.GridEstimator):
         "significant",
         "interesting",
         default="significant",
-        help="Whether to report the minimal subspaces with enough interest, or all with enough gain.",
+        help="Whether to report minimal subspaces with enough interest, or all with enough gain.",
     )
     min_density: float | Auto = real(
         default="auto",

@@ -19,7 +19,7 @@ from ...core.table import Table
 from ...core.trace import SubspaceTrace
 from ...engines import mixture
 from ...engines.binning import MAX_BINS, Binned, bin_columns, items_of
-from ...engines.growth import Seed, grown_clusters, seeds_of
+from ...engines.growth import Seed, grown_clusters, least_size, seeds_of
 from ...engines.lattice import Cells, Items, candidates, n_partners, supports
 from ...engines.regions import coverage
 
@@ -95,7 +95,7 @@ class P3C(Estimator):
         span=(1e-60, 1e-2),
         log=True,
         loosen="raise",
-        help="An interval joins a core if chance gives their shared rows less probability than this.",
+        help="An interval joins a core if their shared rows are less likely than this by chance.",
     )
     n_bins: int | Auto = integer(
         default="auto",
@@ -181,11 +181,10 @@ class P3C(Estimator):
     def _cores(self, signatures: Iterator[Seed], table: Table) -> list[Seed]:
         if self.as_published:
             return list(signatures)
-        min_size = max(3, table.n_rows // 200)
         cores = []
-        for box in grown_clusters(signatures, table, min_size, self.ignore_background):
+        for box in grown_clusters(signatures, table, least_size(table), self.ignore_background):
             assert isinstance(box.members, PackedRows) and box.dims is not None
-            cores.append(Seed(box.members.words, box.dims))
+            cores.append(Seed([box.members.words], box.dims))
         return cores
 
     def _failure(self, levels: list[Cells]) -> str:

@@ -29,7 +29,7 @@ _Pair = tuple[PackedRows, Array]  # a cluster's rows and columns
 
 
 class _Scanned(NamedTuple):
-    """One level's subspaces that hold clusters, with the positions of their subsets a level down."""
+    """One level's subspaces that hold clusters, with where their subsets are a level down."""
 
     subspaces: Array
     faces: Array

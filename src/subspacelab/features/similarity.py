@@ -29,7 +29,7 @@ class FeatureSimilarity(Selector):
 
     The column whose k-th nearest column is nearest stays, and those k go. That first distance is
     the tolerance: later rounds lower k until a group fits within it, and stop when k is 0. This
-    removes redundancy, not noise: an independent column always stays.
+    removes redundancy, not noise: independent columns are the last to go.
 
     The paper's dissimilarity, "compression", is the smaller eigenvalue of two columns' covariance
     matrix, by which a column in small units is close to all others. So the default is its value on

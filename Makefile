@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed .venv/kernels-current
 
-.PHONY: lab test lint bench
+.PHONY: lab test lint bench docs
 
 lab: $(READY)
 	$(BIN)/jupyter lab --notebook-dir=notebooks notebooks/01_tour.ipynb $(ARGS)
@@ -19,6 +19,9 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/pip install --quiet -e ".[bench]"
 	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: $(READY)
+	$(BIN)/python docs/make_reference.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -25,6 +25,7 @@ _MAKE_ROOM = """() => {
   notebook.notebookConfig = {...notebook.notebookConfig, windowingMode: 'none'};
 }"""
 _PIXELS = """(pane) => {
+  pane.scrollIntoView({block: 'nearest'});
   const canvases = (root) => [...root.querySelectorAll('*')].flatMap(
     (el) => el.tagName == 'CANVAS' ? [el] : el.shadowRoot ? canvases(el.shadowRoot) : []);
   const canvas = canvases(pane)[0];
@@ -118,15 +119,16 @@ class Lab:
             page.close()
         assert not faults, faults
 
+    def write(self, name, cells):
+        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+        cells = list(map(nbformat.v4.new_code_cell, cells))
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), self.folder / name)
+
     @contextmanager
     def notebook(self, name, *cells):
         """Open a notebook, first writing it if `cells` are given, and run all of it."""
         if cells:
-            kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-            cells = list(map(nbformat.v4.new_code_cell, cells))
-            nbformat.write(
-                nbformat.v4.new_notebook(cells=cells, metadata=kernel), self.folder / name
-            )
+            self.write(name, cells)
         with self.page() as page:
             workspace = name.split(".")[0]
             page.goto(
@@ -134,13 +136,12 @@ class Lab:
             )
             notebook = Notebook(page)
             notebook.wait_until_ready()
-            page.evaluate(_MAKE_ROOM)
             try:
                 notebook.command("notebook:run-all-cells")
                 errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
-                assert not errors.all_inner_texts()
+                assert not errors.count(), errors.all_inner_texts()
                 yield notebook
-                assert not errors.all_inner_texts()
+                assert not errors.count(), errors.all_inner_texts()
                 assert not page.locator(".jupyter-widgets-error-widget").count()
             finally:
                 page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.shutdown()")
@@ -152,12 +153,27 @@ class Notebook:
 
     def wait_until_ready(self):
         self.page.wait_for_function(_IS_READY)
+        self.page.evaluate(_MAKE_ROOM)
+
+    def reload(self):
+        self.command("docmanager:save")
+        self.page.reload()
+        self.wait_until_ready()
 
     def command(self, name, **arguments):
         self.page.evaluate(
             "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }",
             [name, arguments],
         )
+
+    def append(self, code):
+        """Run code in a new cell."""
+        self.command("notebook:insert-cell-below")
+        self.page.evaluate(
+            "(code) => jupyterapp.shell.currentWidget.content.activeCell.model.sharedModel.setSource(code)",
+            code,
+        )
+        self.command("notebook:run-cell")
 
     def python(self, expression):
         """The value of an expression in the kernel, by way of JSON."""
@@ -179,22 +195,47 @@ class Notebook:
 class Widget:
     """A workbench or a demo in the page."""
 
-    def __init__(self, page, root):
+    def __init__(self, page, root, pane=".sl-pane:visible"):
         self.page, self.root = page, root
-        self.status, self.pane = root.locator(".sl-status"), root.locator(".sl-pane:visible").first
+        self.status, self.pane = root.locator(".sl-status"), root.locator(pane).first
 
     def picture(self):
         """A fingerprint of the plot's pixels, once something is drawn."""
-        self.pane.scroll_into_view_if_needed()
         return eventually(lambda: self.pane.evaluate(_PIXELS), lambda value: value is not None)
+
+    def settled_picture(self):
+        def twice():
+            first = self.picture()
+            time.sleep(0.4)
+            return first, self.picture()
+
+        return eventually(twice, lambda pair: pair[0] == pair[1])[0]
 
     @contextmanager
     def changing(self):
-        before = eventually(
-            lambda: (self.picture(), time.sleep(0.3), self.picture()), lambda p: p[0] == p[2]
-        )[0]
+        before = self.settled_picture()
         yield
         eventually(self.picture, lambda after: after != before)
+
+    def upload(self, path):
+        self.root.get_by_text("Data: ").click()
+        self.root.locator("input[type=file]").set_input_files(path)
+
+    def lasso(self, corners):
+        self.settled_picture()
+        self.page.mouse.move(*self.point(*corners[0]))
+        self.page.mouse.down()
+        for corner in corners[1:]:
+            self.page.mouse.move(*self.point(*corner), steps=5)
+        self.page.mouse.up()
+
+    def hover_until_tooltip(self, across, down, text):
+        def is_shown():
+            self.page.mouse.move(*self.point(across + 0.01, down))
+            self.page.mouse.move(*self.point(across, down))
+            return text in "".join(self.page.locator(".bk-tooltip-content").all_inner_texts())
+
+        eventually(is_shown)
 
     def choose(self, algorithm):
         self.root.locator(".sl-side select").first.select_option(label=algorithm)

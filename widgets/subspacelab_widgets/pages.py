@@ -18,7 +18,9 @@ from .demos.base import Demo
 from .workbench import Workbench
 
 _LIBRARY = "bokeh.min.js"
-_PICTURE = Environment(autoescape=True).from_string(
+_TEMPLATES = Environment(autoescape=True)
+_TEMPLATES.policies["json.dumps_kwargs"] = {}  # sorted keys would put references before models
+_PICTURE = _TEMPLATES.from_string(
     '<p>{{ caption }}</p><div id="{{ target }}" class="sl-pane" style="width: 100%"></div>'
     "<script>Bokeh.embed.embed_item({{ item | tojson }}, {{ target | tojson }})</script>"
 )

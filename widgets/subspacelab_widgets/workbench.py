@@ -146,6 +146,11 @@ class Workbench(widgets.VBox):
         return self._latest()[0].model
 
     @property
+    def seconds(self) -> float:
+        """How long the fit took."""
+        return self._latest()[0].seconds
+
+    @property
     def code(self) -> str:
         """Python that reproduces the result, preparation included."""
         return self._latest()[0].code

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, Self
 
 from numba.core import event
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 COMPILING = "Compiling (first use only)"
 _QUIET_SECONDS = 2.0

@@ -97,19 +97,23 @@ class _Grown(NamedTuple):
     words: Array
 
 
-class _Claims:
-    """The rows that boxes hold so far: by column, and in all."""
+class Claims:
+    """The rows that clusters hold so far: by column, and in all."""
 
-    def __init__(self, codes: Array) -> None:
-        self.by_column = np.zeros((len(codes), bitsets.n_words(codes.shape[1])), np.uint64)
+    def __init__(self, n_columns: int, n_rows: int) -> None:
+        self.by_column = np.zeros((n_columns, bitsets.n_words(n_rows)), np.uint64)
         self.in_all = self.by_column[0].copy()
 
     def on(self, dims: Array) -> Array:
         return np.bitwise_or.reduce(self.by_column[dims])
 
-    def add(self, box: _Grown) -> None:
-        self.by_column[box.runs.dims] |= box.words
-        self.in_all |= box.words
+    def against(self, dims: Array) -> Array:
+        """Any column has a fullest stretch, so alone it counts only for rows that none holds."""
+        return self.on(dims) if len(dims) > 1 else self.in_all
+
+    def add(self, words: Array, dims: Array) -> None:
+        self.by_column[dims] |= words
+        self.in_all |= words
 
 
 def seeds_of(items: Items, cells: Iterable[list[int] | Array]) -> Iterator[Seed]:
@@ -168,16 +172,15 @@ def _as_cluster(runs: _Runs, binned: Binned) -> Cluster:
 
 def _distinct(boxes: list[_Grown], codes: Array, n_bins: int, min_size: int) -> list[_Grown]:
     """Weightiest first, those that bring more new rows than chance would put in them."""
-    claims, kept = _Claims(codes), []
+    claims, kept = Claims(*codes.shape), []
     for box in sorted(boxes, key=lambda box: -weight(bitsets.count(box.words), len(box.runs.dims))):
         dims = box.runs.dims
-        # Any column has a fullest stretch, so alone it counts only for rows that no box holds.
-        taken = claims.on(dims) if len(dims) > 1 else claims.in_all
+        taken = claims.against(dims)
         size, n_new = bitsets.count(box.words), bitsets.count(box.words & ~taken)
         volume = np.prod(box.runs.widths[dims] / n_bins)
         by_chance = (codes.shape[1] - bitsets.count(taken)) * volume
         if n_new >= max(min_size, size / 3, 1.2 * by_chance + 3 * np.sqrt(by_chance)):
-            claims.add(box)
+            claims.add(box.words, box.runs.dims)
             kept.append(box)
     return kept
 
@@ -223,7 +226,7 @@ def _grow_all(
     seeds: Iterator[Seed], sample: Array | None, codes: Array, shares: Array, min_size: int
 ) -> list[_Grown]:
     """Grow each seed's unexplained rows, again and again if it is a mix of clusters."""
-    claims, boxes, n_fruitless = _Claims(codes), [], 0.0
+    claims, boxes, n_fruitless = Claims(*codes.shape), [], 0.0
     while seed := next(islice(seeds, _n_skipped(n_fruitless), None), None):
         checkpoint()
         n_fruitless += _GLANCE
@@ -242,7 +245,7 @@ def _grow_all(
                 if len(box.runs.dims) > 1:
                     if bitsets.count(box.words & ~claims.in_all) >= min_size:
                         n_fruitless = 0
-                    claims.add(box)
+                    claims.add(box.words, box.runs.dims)
             if bitsets.count(left) == n_left:
                 break
     return boxes

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..core import bitsets
 from ..core.bitsets import PackedRows
@@ -19,6 +20,7 @@ _SAMPLE_COLUMNS = 200
 _N_PROBES = 32
 _MARGIN = 0.75  # of min_samples, up to which chance may fill a neighbourhood
 _RECENTRINGS = 4
+_WIDENINGS = 3  # a wider radius shows agreement in more columns, which may widen it again
 
 
 class Space(NamedTuple):
@@ -114,20 +116,32 @@ def _ascend(
 
 
 def is_by_chance(space: Space, rows: Array, dims: Array) -> bool:
-    """Whether, along one of its columns, a cluster's box is hardly fuller than chance makes it."""
+    """Whether, along one of its columns, a cluster's box is hardly fuller than chance makes it.
+
+    Chance is the box's share of the whole column. A box with nearly empty flanks is held against
+    those instead, since blobs on a grid have independent columns. The bulk of a column is chance.
+    """
     columns = space.columns[dims]
     low, high = columns[:, rows].min(axis=1), columns[:, rows].max(axis=1)
     is_within = (columns >= low[:, None]) & (columns <= high[:, None])
     n_misses = len(dims) - is_within.sum(axis=0)
     n_inside = np.count_nonzero(n_misses == 0)
-    n_beside = np.count_nonzero(~is_within[:, n_misses == 1], axis=1)
-    if len(dims) > 1:
-        shares = is_within.mean(axis=1)
-    else:
-        shares = np.maximum(high - low, space.eps) / (np.nanmax(columns) - np.nanmin(columns) or 1)
-    expected = ((n_inside + n_beside) * shares).max()
-    surprise = n_inside * np.log(n_inside / expected) - n_inside + expected
-    return bool(n_inside < 1.5 * expected or surprise < np.log(100 * space.columns.size))
+    beside = np.where(is_within[:, n_misses == 1], np.nan, columns[:, n_misses == 1])
+    least, greatest = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+    widths = np.maximum(high - low, space.eps)
+    shares = is_within.mean(axis=1)
+    chances = shares if len(dims) > 1 else widths / np.maximum(greatest - least, widths)
+    expected = (n_inside + np.count_nonzero(~np.isnan(beside), axis=1)) * chances
+
+    start, end = np.maximum(low - widths / 3, least), np.minimum(high + widths / 3, greatest)
+    n_flanking = np.count_nonzero((beside >= start[:, None]) & (beside <= end[:, None]), axis=1)
+    by_flanks = (n_inside + n_flanking) * widths / np.maximum(end - start, widths)
+    is_free = 5 * n_flanking < n_inside * ((end - start) / widths - 1)
+    is_bulk = (shares > 2 / 3) & (4 * widths > greatest - least)
+    limit = np.log(100 * space.columns.size)
+    is_full = (n_inside >= 1.5 * expected) & (special.kl_div(n_inside, expected) >= limit)
+    is_set_off = is_free & (special.kl_div(n_flanking, n_inside + n_flanking - by_flanks) >= limit)
+    return not ((is_full | is_set_off) & ~is_bulk).all()
 
 
 def subspace_radius(space: Space, table: Table) -> float:
@@ -140,8 +154,10 @@ def subspace_radius(space: Space, table: Table) -> float:
     share = min(space.min_samples / table.n_rows, 1)
     ordered = np.sort(columns[:: 1 + len(columns) // _SAMPLE_COLUMNS], axis=1)
     eps = _chance_radius(ordered, _MARGIN * share)
+    for _ in range(_WIDENINGS):
+        eps = max(eps, _agreement_radius(columns, eps, share, space.manhattan))
     # Just past an actual distance, so that rounding decides nothing.
-    return max(eps, _agreement_radius(columns, eps, share, space.manhattan)) * (1 + 1e-7)
+    return eps * (1 + 1e-7)
 
 
 def _chance_radius(ordered: Array, share: float) -> float:

@@ -18,10 +18,11 @@ from ...core.progress import checkpoint
 from ...core.table import Table
 from ...core.threads import run_each
 from ...core.trace import Level, SubspaceTrace
-from ...engines.growth import weight
+from ...engines.growth import Claims, weight
 from ...engines.lattice import candidates, n_partners
 from ...engines.subspace_density import Scan, Space, climb, is_by_chance, scan, subspace_radius
 
+_LARGE = 0.12  # of the rows
 _N_CLIMBS = 100
 _N_SOUNDINGS = 8  # climbs that look for proof that the levels would pass the budget
 
@@ -53,12 +54,13 @@ class SUBCLU(Estimator):
     By default only maximal clusters are reported, and a row is left out of the columns in which it
     has the background value; `keep="all", ignore_background=False` gives the paper's output.
 
-    Refinements, which `as_published` turns off. Rows of a true cluster also bunch by chance along
-    unrelated columns, so a maximal cluster is dropped if it is hardly fuller than chance and most
-    of its rows are in clusters that are. And a cluster in q columns is also in 2^q - 1 subspaces,
-    so from about 12 columns on no budget holds them. The greedy search adds columns around 100
-    spread-out rows for as long as each stays a core row. Its clusters are true ones, but it reports
-    only those that bring new rows, may miss some, and keeps no trace. `search_` says which ran.
+    Refinements, which `as_published` turns off. Rows also bunch by chance along unrelated columns,
+    so a maximal cluster that is hardly fuller than chance is dropped if most of its rows are in
+    clusters that are, or if it is small and `eps` is "auto". So is one that mostly repeats the rows
+    of a weightier one in some of its columns. And a cluster in q columns is also in 2^q - 1
+    subspaces, so from about 12 columns on no budget holds them. The greedy search adds columns
+    around 100 spread-out rows for as long as each stays a core row. Its clusters are true ones, but
+    it may miss some, and keeps no trace. `search_` says which ran.
     """
 
     family = "Bottom-up"
@@ -129,7 +131,7 @@ class SUBCLU(Estimator):
                 clusters = self._clusters(levels, space)
                 return Found(clusters, [radius, _trace(levels, table)])
         self.search_ = "greedy"
-        return Found(_greedy_clusters(space, table), [radius])
+        return Found(_greedy_clusters(space, table, self._judge(space)), [radius])
 
     def _levels(self, space: Space, table: Table) -> list[_Scanned]:
         self._sound(space, table)
@@ -167,6 +169,9 @@ class SUBCLU(Estimator):
                     f"A cluster in {depth} columns is also in all 2^{depth} subsets of them"
                 )
 
+    def _judge(self, space: Space) -> "_Judge":
+        return _Judge(space, _LARGE * space.columns.shape[1] if is_auto(self.eps) else 0)
+
     def _over_budget(self, cause: str) -> BudgetError:
         return BudgetError(
             f'{cause}, which passes max_subspaces={self.max_subspaces:,}. search="greedy" needs '
@@ -185,9 +190,9 @@ class SUBCLU(Estimator):
         elif self.as_published:
             found = _maximal(levels, lambda _rows, _dims: True)
         else:
-            judge = _Judge(space)
+            judge = self._judge(space)
             judge.explain_by(_maximal(levels, judge.is_real))
-            found = _maximal(levels, judge.is_no_echo)
+            found = _distinct(_maximal(levels, judge.is_no_echo), space)
         clusters = [Cluster(*pair) for pair in found]
         return sorted(clusters, key=lambda cluster: (-cluster.n_dims, -cluster.size))
 
@@ -195,8 +200,9 @@ class SUBCLU(Estimator):
 class _Judge:
     """Tells real clusters from their echoes: chance bunches of mostly the same rows."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, least_size: float) -> None:
         self._space = space
+        self._least_size = least_size  # of a cluster that counts although chance could give it
         self._verdicts: dict[int, bool] = {}
         self._explained = np.zeros(bitsets.n_words(space.columns.shape[1]), np.uint64)
 
@@ -213,7 +219,7 @@ class _Judge:
 
     def is_no_echo(self, rows: PackedRows, dims: Array) -> bool:
         is_new = 2 * bitsets.count(rows.words & self._explained) <= rows.size
-        return bool(is_new) or self.is_real(rows, dims)
+        return bool(is_new and rows.size >= self._least_size) or self.is_real(rows, dims)
 
 
 def _maximal(levels: list[_Scanned], counts: Callable[[PackedRows, Array], bool]) -> list[_Pair]:
@@ -237,7 +243,7 @@ def _climbs(space: Space, table: Table, n_climbs: int) -> list[Array]:
     return run_each(partial(climb, space), table.representative_rows(n_climbs).tolist(), "climbing")
 
 
-def _greedy_clusters(space: Space, table: Table) -> list[Cluster]:
+def _greedy_clusters(space: Space, table: Table, judge: _Judge) -> list[Cluster]:
     peaks = sorted({tuple(dims.tolist()) for dims in _climbs(space, table, _N_CLIMBS) if len(dims)})
     scans = run_each(lambda dims: scan(space, np.array(dims), []), peaks, "scanning")
     pairs = [
@@ -245,15 +251,19 @@ def _greedy_clusters(space: Space, table: Table) -> list[Cluster]:
         for dims, found in zip(peaks, scans, strict=True)
         for rows in found.clusters
     ]
-    judge = _Judge(space)
     judge.explain_by([pair for pair in pairs if judge.is_real(*pair)])
-    clusters, taken = [], np.zeros(bitsets.n_words(table.n_rows), np.uint64)
+    found = _distinct([pair for pair in pairs if judge.is_no_echo(*pair)], space)
+    return [Cluster(*pair) for pair in found]
+
+
+def _distinct(pairs: list[_Pair], space: Space) -> list[_Pair]:
+    """Weightiest first, those with a third of their rows in no earlier one that shares a column."""
+    kept, claims = [], Claims(*space.columns.shape)
     for rows, dims in sorted(pairs, key=lambda pair: -weight(pair[0].size, len(pair[1]))):
-        n_new = bitsets.count(rows.words & ~taken)
-        if n_new >= max(rows.size / 3, space.min_samples) and judge.is_no_echo(rows, dims):
-            clusters.append(Cluster(rows, dims))
-            taken |= rows.words
-    return clusters
+        if 3 * bitsets.count(rows.words & ~claims.against(dims)) >= rows.size:
+            kept.append((rows, dims))
+            claims.add(rows.words, dims)
+    return kept
 
 
 def _trace(levels: list[_Scanned], table: Table) -> SubspaceTrace:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core import bitsets
 from ..core.jit import Array, halted, kernel
+from ..core.progress import checkpoint
 from ..core.rules import EDGE_TOLERANCE
 from ..core.table import Table
 from ..core.threads import run_chunks, run_each
@@ -20,6 +21,8 @@ class Binned(NamedTuple):
     codes: Array  # (column, row): uint8 bin numbers
     fine_counts: Array  # (column, bin, subdivision)
     edges: Array  # (column, bin + 1); bins are right-open but for the last
+    low: Array  # with `high`, the range that is divided evenly
+    high: Array
 
     @property
     def counts(self) -> Array:
@@ -32,28 +35,69 @@ def fine_n_bins(table: Table) -> int:
 
 
 def bin_columns(
-    table: Table, n_bins: int, *, ignore_background: bool, subdivisions: int = 1
+    table: Table, n_bins: int, *, ignore_background: bool, subdivisions: int = 1, trim: bool = False
 ) -> Binned:
-    """Bin every column over its own range; the histograms are `subdivisions` times finer."""
-    n_fine = n_bins * subdivisions
-    ranges = table.high - table.low
-    scales = n_fine / np.where(ranges > 0, ranges, np.inf)
+    """Bin every column over its own range; the histograms are `subdivisions` times finer.
+
+    With `trim`, a few far values do not squeeze the rest together: the end bins stretch to them.
+    """
     skipped = table.background if ignore_background else np.full(table.n_columns, np.nan)
+    binned = _binned(table, table.low, table.high, skipped, n_bins, subdivisions)
+    squeezed = _squeezed_columns(binned.counts) if trim else []
+    if not len(squeezed):
+        return binned
+    low, high = table.low.copy(), table.high.copy()
+    for dim in squeezed:
+        checkpoint()
+        column = table.values[:, dim]
+        low[dim], high[dim] = _near_range(column[column != skipped[dim]])
+    del binned
+    return _binned(table, low, high, skipped, n_bins, subdivisions)
+
+
+def _n_far(n_values: Any) -> Any:
+    """How many values at each end may be far: one in a hundred, and one from twenty on."""
+    return np.maximum(n_values // 100, n_values >= 20)
+
+
+def _squeezed_columns(counts: Array) -> Array:
+    """Those in which all but the far values lie in a third of the bins, or in two."""
+    below, totals = counts.cumsum(axis=1), counts.sum(axis=1, keepdims=True)
+    n_far = _n_far(totals)
+    n_used = ((below > n_far) & (below - counts < totals - n_far)).sum(axis=1)
+    return np.flatnonzero((n_far[:, 0] > 0) & (n_used <= max(2, counts.shape[1] // 3)))
+
+
+def _near_range(values: Array) -> tuple[float, float]:
+    """The range of the values within half a span of all but the far ones."""
+    ends = [_n_far(len(values)), -1 - _n_far(len(values))]
+    low, high = np.partition(values, ends)[ends].astype(np.float64)
+    if low < high:
+        values = values[(values >= low - (high - low) / 2) & (values <= high + (high - low) / 2)]
+    return values.min(), values.max()
+
+
+def _binned(
+    table: Table, low: Array, high: Array, skipped: Array, n_bins: int, subdivisions: int
+) -> Binned:
+    n_fine = n_bins * subdivisions
+    ranges = high - low
+    scales = n_fine / np.where(ranges > 0, ranges, np.inf)
     codes = np.empty((table.n_columns, table.n_rows), np.uint8)
     code_of = np.append(np.arange(n_fine) // subdivisions, NO_BIN).astype(np.uint8)
     parts = run_chunks(
         _bin_rows,
         table.n_rows,
-        *(table.values, table.low, scales, skipped, code_of, codes),
+        *(table.values, low, scales, skipped, code_of, codes),
         grain=max(50 * n_fine, 200_000 // table.n_columns),
         stage="binning",
     )
     fine_counts = (
         np.array(parts).sum(axis=0, dtype=np.int64)[:, :-1].reshape(-1, n_bins, subdivisions)
     )
-    edges = table.low[:, None] + ranges[:, None] * (np.arange(n_bins + 1) / n_bins)
-    edges[:, -1] = table.high
-    return Binned(codes, fine_counts, edges)
+    edges = low[:, None] + ranges[:, None] * (np.arange(n_bins + 1) / n_bins)
+    edges[:, 0], edges[:, -1] = table.low, table.high
+    return Binned(codes, fine_counts, edges, low, high)
 
 
 @kernel
@@ -79,6 +123,7 @@ def _bin_rows(
             for row in range(min(_BLOCK, stop - first)):
                 place = (column[row] - low) * scale + EDGE_TOLERANCE
                 place = place if place < top else top
+                place = place if place > 0 else 0.0
                 fine = np.uint32(np.int32(n_fine if column[row] == skip else place))
                 tally[fine] += 1
                 out[row] = code_of[fine]

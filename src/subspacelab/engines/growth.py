@@ -23,14 +23,16 @@ from ..core.table import Table
 from ..core.threads import run_each
 from .binning import NO_BIN, Binned, bin_columns, fine_n_bins, rows_in_ranges, thinned_rows
 from .lattice import Items
-from .runs import best_runs, count_misses, tally
+from .runs import count_misses, crowded_runs, keep_to_peaks, tally
 
 _MAX_ROUNDS = 16
 _PATIENCE = 25  # seeds grown in a row that bring no new rows, after which some are skipped
 _SAMPLE_ROWS = 20_000  # a long table's boxes grow on so many rows,
 _AMPLE_ROWS = 100  # or on enough that the smallest cluster keeps these
+_WIDE = 200  # columns, past which a seed is dearer to grow and counts for up to three
 _GLANCE = 0.02  # what looking at a seed counts for, where growing it counts for 1
 _ODDS = 2.5  # by which a box's other runs must raise the odds that a row is in one
+_SHORTLIST = 8
 _FALSE_ALARMS = 0.01  # the chance that an unrelated column joins a box
 
 
@@ -144,7 +146,7 @@ def grown_clusters(
     """
     n_bins = min(200, 2 * fine_n_bins(table))
     if binned is None or binned.counts.shape[1] != n_bins:
-        binned = bin_columns(table, n_bins, ignore_background=ignore_background)
+        binned = bin_columns(table, n_bins, ignore_background=ignore_background, trim=True)
     share = max(_SAMPLE_ROWS / table.n_rows, _AMPLE_ROWS / min_size)
     codes, sample = binned.codes, thinned_rows(binned, share)
     if sample is not None:
@@ -214,12 +216,15 @@ def _is_telling(runs: _Runs, rows: Array, codes: Array, shares: Array) -> Array:
         for of_run in (inside, ~inside)
     )
     is_telling = both * neither > _ODDS * rest_only * run_only
-    for at in np.flatnonzero(~is_telling):
+    if is_telling.all():
+        return is_telling
+    counts, top = np.zeros((len(dims), shares.shape[1] + 1), np.int64), shares.shape[1]
+    doubtful = np.flatnonzero(~is_telling)
+    for at in doubtful:
         values = codes[dims[at], bitsets.unpack(rows[at] & in_rest[at])]
-        counts = np.bincount(np.minimum(values, shares.shape[1]), minlength=shares.shape[1] + 1)
-        *_, is_split = best_runs(counts[None], shares[dims[[at]]], first[[at]], last[[at]], 0.0)
-        is_telling[at] = is_split[0]
-    return is_telling
+        counts[at] = np.bincount(np.minimum(values, top), minlength=top + 1)
+    refitted = crowded_runs(counts, shares[dims], first, last)[:3]
+    return is_telling | keep_to_peaks(counts, shares[dims], doubtful, *refitted)[0]
 
 
 def _grow_all(
@@ -234,7 +239,7 @@ def _grow_all(
         enough = max(min_size, bitsets.count(words) / 3)
         left = words & ~claims.on(seed.dims)
         while (n_left := bitsets.count(left)) >= enough:
-            n_fruitless += 1
+            n_fruitless += min(max(len(codes) / _WIDE, 1), 3)
             report(f"growing clusters, {len(boxes)} so far")
             nest = list(_grow(left, codes, shares, min_size))
             boxes += nest
@@ -300,9 +305,14 @@ def _survey(codes: Array, shares: Array, runs: _Runs, misses: Array) -> _Survey:
     checkpoint()
     n_columns, n_bins = shares.shape
     counts = tally(codes, np.flatnonzero(misses < 2), misses, *runs, n_bins)
-    limit = np.log(n_columns * n_bins**2 / 2 / _FALSE_ALARMS)
-    least = limit if len(runs.dims) > 1 else 0.0
-    first, last, evidence, holds_most, is_split = best_runs(counts, shares, *runs, least)
-    real = np.flatnonzero(evidence > limit)
-    ranked = real[np.argsort(-evidence[real], kind="stable")]
-    return _Survey(_Runs(first, last), ranked, holds_most, is_split, evidence >= 0)
+    first, last, peaks, evidence, holds_most = crowded_runs(counts, shares, *runs)
+    real = np.flatnonzero(evidence > np.log(n_columns * n_bins**2 / 2 / _FALSE_ALARMS))
+    ranked, members = real[np.argsort(-evidence[real], kind="stable")], runs.dims
+    # The search for valleys is slow, so it is spent on the columns that could be chosen.
+    is_examined = np.full(n_columns, len(members) < 2 and len(real) < _SHORTLIST)
+    newcomers = ranked[holds_most[ranked] & (runs.last[ranked] == NO_BIN)]
+    for dims in (members, ranked[:_SHORTLIST], newcomers[: len(members) + _SHORTLIST]):
+        is_examined[dims] = True
+    examined = np.flatnonzero(is_examined)
+    is_split, is_tight = keep_to_peaks(counts, shares, examined, first, last, peaks)
+    return _Survey(_Runs(first, last), ranked[is_tight[ranked]], holds_most, is_split, is_tight)

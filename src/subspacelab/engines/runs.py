@@ -36,22 +36,19 @@ def tally(codes: Array, rows: Array, misses: Array, first: Array, last: Array, t
 
 
 @kernel
-def best_runs(
-    counts: Array, shares: Array, old_first: Array, old_last: Array, least: float
+def crowded_runs(
+    counts: Array, shares: Array, old_first: Array, old_last: Array
 ) -> tuple[Array, ...]:
     """Each histogram's most crowded run, which keeps to the peak of the old one if there is any.
 
-    Returns the first and last bins; the log likelihood ratio against chance, which is the run's
-    share of the whole column or, if more, of the range; whether it holds most of the rows that
-    chance would leave outside; and whether a valley splits the histogram. The ratio is -1 for a
-    run whose rows are not much tighter than their column: rows also stand out by lacking other
-    clusters' peaks, but are then spread like the rest. So it is for a new run with a ratio under
-    `least`, which is not looked at closely.
+    Returns its first, last and peak bins; its log likelihood ratio against chance, which is its
+    share of the whole column or, if more, of the range; and whether it holds most of the rows that
+    chance would leave outside.
     """
     n_columns, n_bins = shares.shape
     firsts, lasts = np.zeros(n_columns, np.intp), np.zeros(n_columns, np.intp)
-    evidence, holds_most = np.full(n_columns, -1.0), np.zeros(n_columns, np.bool_)
-    is_split, below = np.zeros(n_columns, np.bool_), np.zeros(n_bins + 1, np.int64)
+    peaks = np.zeros(n_columns, np.intp)
+    evidence, holds_most = np.zeros(n_columns), np.zeros(n_columns, np.bool_)
     for dim in range(n_columns):
         heights, column = counts[dim], shares[dim]
         total, even = _total(heights), _total(column) / n_bins
@@ -59,28 +56,49 @@ def best_runs(
         first, last = _heaviest_run(heights, column, even, total, peak)
         strays = total - _total(heights[first : last + 1])
         first, last = _heaviest_run(heights, column, even, _tail_level(strays, total), peak)
+        firsts[dim], lasts[dim] = first, last
+        peaks[dim] = peak if peak >= 0 else _fullest(heights, first, last)
         inside = _total(heights[first : last + 1]) / total
         chance = max(_total(column[first : last + 1]), even * (last + 1 - first))
-        ratio = total * _divergence(inside, chance)
-        if not inside > 0 or (peak < 0 and ratio < least):
-            continue
-
-        for position in range(n_bins):
-            below[position + 1] = below[position] + heights[position]
-        peak = peak if peak >= 0 else _fullest(heights, first, last)
-        start, stop = _basin(below, peak, _narrowest_valley(column))
-        if stop - start < n_bins:  # other peaks are no part of it, and no measure of its tails
-            heights, own, peak = heights[start:stop], column[start:stop], peak - start
-            first, last = _heaviest_run(heights, own, even, total, peak)
-            strays = (_total(heights) - _total(heights[first : last + 1])) * n_bins / len(own)
-            first, last = _heaviest_run(heights, own, even, _tail_level(strays, total), peak)
-        firsts[dim], lasts[dim] = start + first, start + last
-
-        if _variance(heights[first : last + 1]) <= _TIGHT**2 * _variance(column):
-            evidence[dim] = ratio
+        if inside > 0:
+            evidence[dim] = total * _divergence(inside, chance)
             holds_most[dim] = 1 - inside < (1 - chance) * (1 - _MOST)
-            is_split[dim] = stop - start < n_bins
-    return firsts, lasts, evidence, holds_most, is_split
+    return firsts, lasts, peaks, evidence, holds_most
+
+
+@kernel
+def keep_to_peaks(
+    counts: Array, shares: Array, dims: Array, firsts: Array, lasts: Array, peaks: Array
+) -> tuple[Array, Array]:
+    """Fit the runs of `dims` again, in place, between the valleys around their peaks.
+
+    Returns where there is such a valley, and where a run's rows are much tighter than the column.
+    Rows also stand out by lacking other clusters' peaks, but are then spread like the rest.
+    """
+    n_columns, n_bins = shares.shape
+    is_split, is_tight = np.zeros(n_columns, np.bool_), np.zeros(n_columns, np.bool_)
+    below = np.zeros(n_bins + 1, np.int64)
+    for dim in dims:
+        for position in range(n_bins):
+            below[position + 1] = below[position] + counts[dim, position]
+        if below[lasts[dim] + 1] == below[firsts[dim]]:
+            continue
+        start, stop = _basin(below, peaks[dim], _narrowest_valley(shares[dim]))
+        if stop - start < n_bins:  # other peaks are no measure of its tails either
+            heights, column = counts[dim, start:stop], shares[dim, start:stop]
+            total, even, peak = (
+                _total(counts[dim]),
+                _total(shares[dim]) / n_bins,
+                peaks[dim] - start,
+            )
+            first, last = _heaviest_run(heights, column, even, total, peak)
+            strays = (_total(heights) - _total(heights[first : last + 1])) * n_bins / len(column)
+            first, last = _heaviest_run(heights, column, even, _tail_level(strays, total), peak)
+            firsts[dim], lasts[dim] = start + first, start + last
+        variance = _variance(counts[dim, firsts[dim] : lasts[dim] + 1])
+        is_tight[dim] = variance <= _TIGHT**2 * _variance(shares[dim])
+        is_split[dim] = is_tight[dim] and stop - start < n_bins
+    return is_split, is_tight
 
 
 @inline

@@ -164,7 +164,8 @@ def _chance_radius(ordered: Array, share: float) -> float:
     """Where the fullest stretch of a column, spread along a typical column, nears `share`."""
     n_rows = ordered.shape[1]
     probes = np.linspace(0, n_rows - 1, min(n_rows, 100)).astype(np.intp)
-    high = float(np.median(np.fmax.reduce(ordered, axis=1) - ordered[:, 0]))
+    spans = np.diff(np.nanquantile(ordered, [0.02, 0.98], axis=1), axis=0)
+    high = float(np.median(spans) or np.median(np.fmax.reduce(ordered, axis=1) - ordered[:, 0]))
     low = high / 2**12
     for _ in range(9):
         eps = np.sqrt(low * high)

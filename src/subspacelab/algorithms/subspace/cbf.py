@@ -84,7 +84,12 @@ class CBF(GridEstimator):
     sections_: list[Array] = fitted()
 
     def _find(self, table: Table) -> Found:
-        binned = bin_columns(table, self.n_bins_, ignore_background=self.ignore_background)
+        binned = bin_columns(
+            table,
+            self.n_bins_,
+            ignore_background=self.ignore_background,
+            trim=not self.as_published,
+        )
         rows_below = np.pad(binned.counts.cumsum(axis=1), ((0, 0), (1, 0)))
         is_cut = gini_cuts(rows_below, self.min_gain_, int(self.max_sections))
         self.sections_ = [edges[cuts] for edges, cuts in zip(binned.edges, is_cut, strict=True)]

@@ -123,7 +123,12 @@ class ENCLUS(grid.GridEstimator):
     subspaces_: list[Subspace] = fitted()
 
     def _binned(self, table: Table) -> Binned:
-        return bin_columns(table, self.n_bins_, ignore_background=self.ignore_background)
+        return bin_columns(
+            table,
+            self.n_bins_,
+            ignore_background=self.ignore_background,
+            trim=not self.as_published,
+        )
 
     def _find(self, table: Table) -> Found:
         binned = self._binned(table)

@@ -82,6 +82,7 @@ class MAFIA(GridEstimator):
             self.n_bins_,
             ignore_background=self.ignore_background,
             subdivisions=self.window_size_,
+            trim=not self.as_published,
         )
         items, edges = self._adaptive_grid(binned, table)
         levels, is_whole = self._levels(items)

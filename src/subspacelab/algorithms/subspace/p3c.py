@@ -120,7 +120,12 @@ class P3C(Estimator):
     _label_of: Array = fitted()  # by component, and last for outliers
 
     def _find(self, table: Table) -> Found:
-        binned = bin_columns(table, self.n_bins_, ignore_background=self.ignore_background)
+        binned = bin_columns(
+            table,
+            self.n_bins_,
+            ignore_background=self.ignore_background,
+            trim=not self.as_published,
+        )
         steps = np.diff(marked_bins(binned.counts, self.significance), prepend=0, append=0)
         (dims, starts), stops = np.nonzero(steps > 0), np.nonzero(steps < 0)[1]
         intervals = items_of(binned, dims, starts, starts, stops)
@@ -136,7 +141,7 @@ class P3C(Estimator):
         if not cores:
             return Found([], [SoftMemberships(np.empty((table.n_rows, 0))), trace])
 
-        components, probabilities = self._refine(cores, np.unique(dims), table)
+        components, probabilities = self._refine(cores, np.unique(dims), binned, table)
         members = rows_by_label(components, len(cores))
         used = [
             i
@@ -192,7 +197,9 @@ class P3C(Estimator):
         failure = "no significant signature"
         return f"{failure}, or past the budget" if spent > self.max_signatures else failure
 
-    def _refine(self, cores: list[Seed], relevant: Array, table: Table) -> tuple[Array, Array]:
+    def _refine(
+        self, cores: list[Seed], relevant: Array, binned: Binned, table: Table
+    ) -> tuple[Array, Array]:
         """EM from the cores; returns what `_Placer.place` does."""
         if len(cores) * table.n_rows > _MAX_MEMBERSHIPS:
             raise BudgetError(f"{len(cores):,} cores are too many for EM on {table.n_rows:,} rows.")
@@ -209,7 +216,7 @@ class P3C(Estimator):
             own = [np.searchsorted(relevant, core.dims) for core in cores]
             background = table.background if self.ignore_background else background
         placer = _Placer(
-            relevant, table.low, table.high, background, mixture.Mixture([], 0), self.significance
+            relevant, binned.low, binned.high, background, mixture.Mixture([], 0), self.significance
         )
         columns = placer.columns(table)
         if self.as_published:

@@ -65,6 +65,14 @@ def test_matrix_market_takes_names_from_beside_it(read, tmp_path):
     assert list(X.index) == ["c1", "c2"]
 
 
+def test_matrix_market_numbers_are_read_whole_or_refused(read):
+    assert read(MATRIX.replace("-7\n", "-7.5 ")).X.iloc[2, 0] == -7.5
+    with pytest.raises(ValueError, match="Line 4 holds something other"):
+        read(MATRIX.replace("1 2 5", "1 2 5,5"))
+    with pytest.raises(ValueError, match="cannot be 3 x 2"):
+        read(MATRIX.replace("general", "symmetric"))
+
+
 def test_a_large_sparse_matrix_stays_sparse(read):
     large = MATRIX.replace("3 2 2", "600000 1000 2")
     table = sl.Table(read(large, missing=-7), allow_missing=True)

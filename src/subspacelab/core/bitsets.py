@@ -34,3 +34,11 @@ class PackedRows(NamedTuple):
 
     words: Array
     size: int
+
+
+def check(rows: PackedRows, n_rows: int) -> None:
+    """Refuse a bitset that is not of its stated size, or not of a table of `n_rows`."""
+    words = rows.words
+    is_sound = words.dtype == np.uint64 and words.shape == (n_words(n_rows),)
+    if not is_sound or count(words) != rows.size or int(words[-1]) >> (n_rows % 64 or 64):
+        raise ValueError(f"a cluster's rows do not fit a table of {n_rows:,}")

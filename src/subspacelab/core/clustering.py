@@ -21,6 +21,9 @@ from .table import Table, default_column_names
 
 DetailType = TypeVar("DetailType", bound=Detail)
 
+# A range takes no room in a file, so the limit on its size does not bound one.
+_MAX_NUMBERED_ROWS, _MAX_NUMBERED_COLUMNS = 10**10, 10**7
+
 
 def label_codes(labels: Any) -> pd.Series:
     """Labels of any type as 0, 1, ... in sorted order, by row name. -1 and missing give -1."""
@@ -253,7 +256,23 @@ class Clustering(Sequence[Cluster]):
 
 def load(path: FilePath) -> Clustering:
     """Open a file written by `Clustering.save`. No code in it is run."""
-    return storage.read(path, Clustering)
+    return storage.read(path, _restored)
+
+
+def _restored(clusters: list[Cluster], rows: Any, columns: Any, **attributes: Any) -> Clustering:
+    """A file may have been edited, so what fits guarantee is checked here."""
+    for names, limit in [(rows, _MAX_NUMBERED_ROWS), (columns, _MAX_NUMBERED_COLUMNS)]:
+        # `len` also refuses a bare count.
+        if len(names) > limit and isinstance(names, pd.RangeIndex):
+            raise ValueError(f"it claims {len(rows):,} rows and {len(columns):,} columns")
+    if not isinstance(attributes.get("hint", ""), str):
+        raise ValueError("its hint is not text")
+    for cluster in clusters:
+        if isinstance(cluster.members, PackedRows):
+            bitsets.check(cluster.members, len(rows))
+    clustering = Clustering(clusters, rows, columns, **attributes)
+    clustering.summary()  # fails if a rule or a score does not fit the table
+    return clustering
 
 
 def _index(names: Iterable[Any]) -> pd.Index:

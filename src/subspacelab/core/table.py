@@ -20,6 +20,13 @@ def default_column_names(n_columns: int) -> pd.Index:
     return pd.Index([f"x{dim}" for dim in range(n_columns)])
 
 
+def has_sparse_columns(frame: pd.DataFrame) -> bool:
+    """Whether the frame is a sparse matrix: every column is sparse, and leaves out zeros."""
+    return frame.shape[1] > 0 and all(
+        isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in frame.dtypes
+    )
+
+
 def densify(matrix: Any) -> Array:
     """A sparse matrix as an array, or a refusal if that would take too much memory."""
     n_rows, n_columns = matrix.shape
@@ -155,7 +162,7 @@ def _frame_numbers(frame: pd.DataFrame) -> Any:
         raise ValueError(
             f"Column '{name}' holds {kind} values, not numbers. Leave it out, or convert it."
         )
-    if kinds and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
+    if has_sparse_columns(frame):
         return frame.sparse.to_coo()
     if kinds <= {np.dtype(np.float64), np.dtype(np.float32)}:
         return frame.to_numpy()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .source import Source, check_shape, matrix_frame
+from .source import Source, check_shape, matrix_frame, parsing
 
 _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('.*?'|".*?"|[^\s{]+)[ \t]*(.*)""", re.I | re.M)
 _DATA = re.compile(r"^[ \t]*@data\b(?:\s|%.*)*(\{)?", re.I | re.M)
@@ -21,15 +21,15 @@ def read_arff(text: str) -> Source:
     header = _ATTRIBUTE.sub(_declaration, text[: data.start()])
     header = re.sub(r"(?im)^[ \t]*@relation\b.*", "@relation table", header)
     is_sparse = bool(data[1])
-    try:
+    with parsing("ARFF"):
         content = arff.loads(
             header + text[data.start() :],
             encode_nominal=True,
             return_type=arff.LOD if is_sparse else arff.DENSE,
         )
-    except arff.ArffException as error:
-        raise ValueError(f"It is not valid ARFF: {error}") from error
     kinds, rows = dict(content["attributes"]), content["data"]
+    if any(isinstance(kind, list) and None in kind for kind in kinds.values()):
+        raise ValueError("A nominal attribute lists an empty value.")
     check_shape(len(rows), len(kinds), sum(map(len, rows)))
     frame = _sparse_frame(rows, kinds) if is_sparse else pd.DataFrame(rows, columns=list(kinds))
     for name, kind in kinds.items():

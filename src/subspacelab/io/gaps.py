@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.jit import Array
-from .source import DENSE_UP_TO, counted, is_sparse, listed, matrix_frame
+from ..core.table import has_sparse_columns
+from .source import DENSE_UP_TO, counted, listed, matrix_frame
 
 _USUAL_MARKER = re.compile(r"-1|-9|-?99+(\.9+)?|-[1-9]00+|-32768|-?(77|88)[78]+")
 
@@ -14,7 +15,7 @@ _USUAL_MARKER = re.compile(r"-1|-9|-?99+(\.9+)?|-[1-9]00+|-32768|-?(77|88)[78]+"
 def without_markers(X: pd.DataFrame, markers: list[float]) -> pd.DataFrame:
     if not markers:
         return X
-    if is_sparse(X):
+    if has_sparse_columns(X):
         if 0 in markers:
             raise ValueError("missing=0 would make this sparse matrix dense, and it is too large.")
         matrix = X.sparse.to_coo()
@@ -31,7 +32,7 @@ def without_markers(X: pd.DataFrame, markers: list[float]) -> pd.DataFrame:
 
 def describe_gaps(X: pd.DataFrame) -> list[str]:
     """Notes on missing and infinite cells, and on numbers that probably stand for missing."""
-    if is_sparse(X):
+    if has_sparse_columns(X):
         return []
     values = X.to_numpy()[: max(1, DENSE_UP_TO // X.shape[1])]  # a memory map may be huge
     scope = "" if len(values) == len(X) else f" of the first {len(values):,} rows"

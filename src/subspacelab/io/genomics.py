@@ -8,7 +8,7 @@ import pandas as pd
 
 from .delimited import read_delimited
 from .layout import records
-from .source import Options, Source, check_shape, distinct, matrix_frame
+from .source import Options, Source, check_shape, distinct, matrix_frame, parsing
 
 _TRANSPOSE_NOTE = "Columns are samples; transpose=True makes them the rows."
 
@@ -16,7 +16,7 @@ _TRANSPOSE_NOTE = "Columns are samples; transpose=True makes them the rows."
 def read_gct(text: str, options: Options) -> Source:
     """Version 1.2, and 1.3, which describes rows in more columns and samples in extra rows."""
     top = text.split("\n", 3)
-    sizes = [int(size) for size in re.findall(r"\d+", "".join(top[1:2]))]
+    sizes = [int(size) for size in re.findall(r"\d{1,15}", "".join(top[1:2]))]
     if len(sizes) not in (2, 4):
         raise ValueError("The second line of a GCT file must give the numbers of rows and columns.")
     n_rows, n_columns, n_row_fields, n_sample_fields = [*sizes, 1, 0][:4]
@@ -30,7 +30,7 @@ def read_gct(text: str, options: Options) -> Source:
             f"Its second line promises {n_rows:,} rows x {n_columns:,} samples, "
             f"but it holds {found[0]:,} x {found[1]:,}."
         )
-    fields = [[row[0], *row[1 + n_row_fields :]] for row in records(top[3:], "\t")]
+    fields = [[row[0], *row[1 + n_row_fields :]] for row in records(top[3:], "\t") if row]
     source.about_columns = _about_samples(fields, source.frame.columns[n_row_fields:])
     return source
 
@@ -83,7 +83,7 @@ def read_h5ad(path: Path) -> Source:
         from anndata.io import read_elem
     except ImportError as error:
         raise ImportError("Reading .h5ad needs: pip install 'subspacelab[h5ad]'") from error
-    with h5py.File(path, "r") as file:
+    with parsing("AnnData"), h5py.File(path, "r") as file:
         if not {"X", "obs", "var"} <= set(file):
             raise ValueError("This HDF5 file is not AnnData with a matrix X.")
         stored = file["X"]

@@ -1,18 +1,22 @@
 """Formats that state their own shape and types: .npy, Matrix Market and Parquet."""
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pyarrow import parquet, types
+from pyarrow import parquet
 from scipy.io import mminfo, mmread
 
-from .source import Source, check_shape, matrix_frame, quoted
+from .source import Source, check_shape, matrix_frame, parsing, quoted
+
+_REMARKS = re.compile(rb"(?:\s|%[^\n]*)*+")
 
 
 def read_npy(path: Path) -> Source:
-    array = np.load(path, mmap_mode="r", allow_pickle=False)
+    with parsing(".npy"):
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
     if array.dtype.names and array.ndim == 1:
         check_shape(len(array), len(array.dtype.names))
         return Source(pd.DataFrame(np.array(array)))
@@ -23,13 +27,28 @@ def read_npy(path: Path) -> Source:
 
 
 def read_matrix_market(content: memoryview, path: Path) -> Source:
-    n_rows, n_columns, n_stored, *_ = mminfo(io.BytesIO(content))
+    text = _checked_matrix_market(content)
+    with parsing("Matrix Market"):
+        n_rows, n_columns, n_stored, *_, symmetry = mminfo(io.BytesIO(text))
     check_shape(n_rows, n_columns, n_stored)
+    if symmetry != "general" and n_rows != n_columns:
+        raise ValueError(f"A {symmetry} matrix cannot be {n_rows:,} x {n_columns:,}.")
     notes: list[str] = []
     rows = _names_beside(path, ("features", "genes"), n_rows, notes)
     columns = _names_beside(path, ("barcodes",), n_columns, notes)
-    frame = matrix_frame(mmread(io.BytesIO(content)), rows, columns)
-    return Source(frame, notes, is_matrix=True)
+    with parsing("Matrix Market"):
+        matrix = mmread(io.BytesIO(text))
+    return Source(matrix_frame(matrix, rows, columns), notes, is_matrix=True)
+
+
+def _checked_matrix_market(content: memoryview) -> bytes:
+    """scipy reads `1,5` as 1, and an integer `1.5` too; a last line with no end can crash it."""
+    head = next(_REMARKS.finditer(content))[0]
+    body = bytes(content[len(head) :])
+    if strays := body.translate(None, b"0123456789+-.eE \t\r\nnaifNAIF"):
+        line = head.count(b"\n") + body.count(b"\n", 0, body.index(strays[:1])) + 1
+        raise ValueError(f"Line {line} holds something other than numbers with decimal points.")
+    return b"".join([re.sub(rb"(?i)\binteger\b", b"real", head, count=1), body, b"\n"])
 
 
 def _names_beside(
@@ -52,14 +71,9 @@ def _names_beside(
 
 
 def read_parquet(path: Path) -> Source:
-    with parquet.ParquetFile(path) as file:
+    with parsing("Parquet"), parquet.ParquetFile(path) as file:
         check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read(use_pandas_metadata=True)
-    frame = table.to_pandas()
-    for column in table.schema:
-        is_numeric = types.is_decimal(column.type) or types.is_boolean(column.type)
-        if is_numeric and column.name in frame and frame[column.name].dtype == object:
-            frame[column.name] = frame[column.name].astype(float)
+        frame = file.read(use_pandas_metadata=True).to_pandas()
     if isinstance(frame.columns, pd.MultiIndex):
         frame.columns = [" ".join(map(str, name)) for name in frame.columns]
     return Source(frame, decimal=".")

@@ -17,7 +17,7 @@ import numpy as np
 
 from ..core.dataset import Dataset
 from .roles import to_dataset
-from .source import Options, Source, check_bytes
+from .source import Options, Source, check_bytes, several
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -59,14 +59,9 @@ def read_table(
     sheet : a workbook's sheet, by name or position. None takes the first that holds a table.
     encoding : that of a text file, if it is not Unicode or Windows-1252.
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal={decimal!r}: it must be '.' or ','.")
-    if label is True:
-        raise ValueError("label=True: give the column's name, or None to look for one.")
-    encoding = encoding and codecs.lookup(encoding).name
     options = Options(
-        label, _several(missing), transpose, _several(keep), _several(annotate),
-        header, decimal, sheet, encoding,
+        label, several(missing), transpose, several(keep), several(annotate),
+        header, decimal, sheet, encoding and _codec(encoding),
     )  # fmt: skip
     path = Path(path).expanduser()
     with path.open("rb") as file:
@@ -84,10 +79,11 @@ def read_table(
         raise ValueError(f"{path.name}: It is damaged, or not a table ({error}).") from error
 
 
-def _several(values: Any) -> tuple[Any, ...]:
-    if isinstance(values, Iterable) and not isinstance(values, str):
-        return tuple(values)
-    return () if values is None else (values,)
+def _codec(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name
+    except LookupError:
+        raise ValueError(f"encoding={encoding!r}: there is no such encoding.") from None
 
 
 def _read(path: Path, start: bytes, options: Options) -> Source:

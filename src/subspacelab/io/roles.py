@@ -9,14 +9,25 @@ import pandas as pd
 
 from ..core.dataset import Dataset
 from ..core.jit import Array
-from ..core.table import default_column_names
+from ..core.table import default_column_names, has_sparse_columns
 from . import cells, names
 from .gaps import describe_gaps, without_markers
-from .source import Options, Source, distinct, is_sparse, listed, matrix_frame, quoted
+from .source import (
+    DENSE_UP_TO,
+    Options,
+    Source,
+    check_shape,
+    distinct,
+    listed,
+    matrix_frame,
+    quoted,
+)
 
+SET_ASIDE = "Kept as annotations, not features"
 _JUDGED_ROWS = 100_000  # enough to tell what a column is
 _MAX_CLASS_CODES = 20
 _MIN_COUNTED_ROWS = 8  # fewer can run 1, 2, 3 by chance
+_NUMBER_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean")
 _SPREADSHEET_DAYS = (20_000, 60_000)  # 1954 to 2064
 
 
@@ -34,8 +45,8 @@ def to_dataset(source: Source, options: Options) -> Dataset:
     X = columns.features()
     annotations = columns.annotations()
     if annotations.shape[1]:
-        columns.notes.append(f"Kept as annotations, not features: {listed(annotations.columns)}.")
-    if is_sparse(X):
+        columns.notes.append(f"{SET_ASIDE}: {listed(annotations.columns)}.")
+    if has_sparse_columns(X):
         columns.notes.append("The matrix is large, so its columns stay sparse.")
     markers = cells.split_markers(options.missing, source.decimal or ".")[0]
     X = without_markers(X, markers)
@@ -50,11 +61,13 @@ def _transposed(source: Source, options: Options) -> Source:
     columns.set_aside_numbers()
     columns.take_row_names(allow_repeats=True)
     X = columns.features()
-    if dropped := list(columns.aside):
+    if dropped := [*columns.aside, *columns.extra]:
         columns.notes.append(f"Left out on transposing: {listed(dropped)}.")
     new_names = default_column_names(len(X)) if isinstance(X.index, pd.RangeIndex) else X.index
     rows = X.columns if source.has_header else None
-    frame = matrix_frame(X.sparse.to_coo().T if is_sparse(X) else X.to_numpy().T, rows, new_names)
+    frame = matrix_frame(
+        X.sparse.to_coo().T if has_sparse_columns(X) else X.to_numpy().T, rows, new_names
+    )
     about = source.about_columns
     if about is not None:
         about = about if len(about) == len(frame) else about.loc[X.columns]
@@ -132,6 +145,10 @@ class _Columns:
             self.notes.append(f"Column {quoted(name)} has no values.")
 
     def _as_numbers(self, column: pd.Series, content: str) -> pd.Series | None:
+        if column.dtype.kind == "O" and content in _NUMBER_OBJECTS:
+            return column.astype(object).where(column.notna(), np.nan).astype(float)
+        if content in ("mixed", "mixed-integer"):  # as from a sheet with a word among its numbers
+            column, content = column.map(str).where(column.notna()), "string"
         insist = column.name in self.keep or (self.source.is_matrix and content == "string")
         if column.name in self.keep and content != "string":
             column = column.astype("string")
@@ -291,6 +308,9 @@ class _Columns:
             frame = frame[features]
         if self.source.is_matrix and self.source.decimal is None:
             return frame
+        if frame.size > DENSE_UP_TO and has_sparse_columns(frame):
+            return frame.set_axis(self.index)
+        check_shape(*frame.shape)
         values = frame.to_numpy(dtype=np.float64, na_value=np.nan)
         return pd.DataFrame(values, self.index, frame.columns, copy=False)
 

@@ -1,6 +1,7 @@
 """What each format's reader is given and what it returns, and the limits on size."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,19 @@ class Options:
     sheet: str | int | None = None
     encoding: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal={self.decimal!r}: it must be '.' or ','.")
+        if self.label is True:
+            raise ValueError("label=True: give the column's name, or None to look for one.")
+
+
+def several(values: Any) -> tuple[Any, ...]:
+    """None, one value or many, as a tuple."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return tuple(values)
+    return () if values is None else (values,)
+
 
 @dataclass
 class Source:
@@ -54,6 +68,17 @@ class Source:
     has_header: bool = True
     label: str | None = None
     decimal: str | None = None
+
+
+@contextmanager
+def parsing(format_name: str) -> Iterator[None]:
+    """Around a library's reader, which may meet a damaged file with any kind of error."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise ValueError(f"It cannot be read as {format_name}: {error}") from error
 
 
 def check_bytes(n_bytes: int) -> None:
@@ -100,10 +125,6 @@ def matrix_frame(matrix: Any, rows: Any = None, columns: Any = None) -> pd.DataF
     if rows is not None:
         frame.index = rows
     return frame
-
-
-def is_sparse(frame: pd.DataFrame) -> bool:
-    return frame.shape[1] > 0 and isinstance(frame.dtypes.iloc[0], pd.SparseDtype)
 
 
 def distinct(names: Iterable[Any]) -> list[Any]:

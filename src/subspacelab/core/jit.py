@@ -18,7 +18,12 @@ _HELPER_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
 def kernel(function: Kernel, *, fastmath: bool | set[str] = False) -> Kernel:
     """Compile on first call, release the GIL, and cache on disk."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": fastmath,
+        "no_cfunc_wrapper": True,
+    }
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
@@ -35,10 +40,16 @@ def inline(function: Kernel) -> Kernel:
     return register_jitable(**_HELPER_OPTIONS)(function)
 
 
+def summing_inline(function: Kernel) -> Kernel:
+    """An `inline` helper whose sums may be reordered, whichever kernel calls it."""
+    return register_jitable(**_HELPER_OPTIONS, fastmath=_REORDER)(function)
+
+
 def implements(generic: Kernel, owner: type) -> Callable[[Kernel], Kernel]:
     """Make an `inline` helper the body of `generic` when its first argument is an `owner` tuple.
 
     This gives engines their variants: passing a function to a kernel would defeat the cache.
+    Give each owner a name of its own: numba takes tuples with equal names and fields for one type.
     """
 
     def register(function: Kernel) -> Kernel:

@@ -8,7 +8,15 @@ from ..core import bitsets
 from ..core.jit import Array, bit, halted, inline, kernel, lowest_bit, popcount, read_only
 from ..core.threads import run_chunks
 from .lanes import TILE
-from .relations import EVERY_LANE, neighbours_in, next_tile, next_tile_around, remoteness
+from .relations import (
+    EVERY_LANE,
+    holds,
+    is_screen,
+    neighbours_in,
+    next_tile,
+    next_tile_around,
+    remoteness,
+)
 from .tiles import precedes
 from .union_find import find, flatten, unite
 
@@ -70,14 +78,26 @@ def _count(start: int, stop: int, halt: Array, relation: Any, limit: int, counts
         tile = home
         while tile >= 0 and not halted(halt):
             lanes = unsettled
-            while lanes:
+            while lanes and not halted(halt):
                 lane = lowest_bit(lanes)
                 lanes ^= bit(lane)
                 slot = home * TILE + lane
-                counts[slot] += popcount(neighbours_in(relation, slot, tile, EVERY_LANE))
+                counts[slot] += _count_in(relation, slot, tile, limit - counts[slot])
                 if counts[slot] >= limit:
                     unsettled ^= bit(lane)
             tile = next_tile_around(relation, home, tile) if unsettled else -1
+
+
+@inline
+def _count_in(relation: Any, slot: int, tile: int, enough: int) -> int:
+    near = neighbours_in(relation, slot, tile, EVERY_LANE)
+    if not is_screen(relation):
+        return popcount(near)
+    total = 0
+    while near and total < enough:
+        total += holds(relation, slot, tile * TILE + lowest_bit(near))
+        near &= near - np.uint64(1)
+    return total
 
 
 @kernel
@@ -98,21 +118,21 @@ def _link(
         home = len(cores) - 1 - countdown
         tile = home if cores[home] else -1
         while tile >= 0 and not halted(halt):
-            if cores[tile] and _link_tiles(relation, home, tile, cores, parents, is_joined):
+            if cores[tile] and _link_tiles(halt, relation, home, tile, cores, parents, is_joined):
                 is_joined[home] = is_joined[home] or _is_one_set(parents, home, cores[home])
             tile = next_tile(relation, home, tile)
 
 
 @inline
 def _link_tiles(
-    relation: Any, home: int, tile: int, cores: Array, parents: Array, is_joined: Array
+    halt: Array, relation: Any, home: int, tile: int, cores: Array, parents: Array, is_joined: Array
 ) -> bool:
-    """Returns whether any neighbours were found."""
+    """Returns whether any possible neighbours were found."""
     found = False
     as_one = is_joined[tile]
     delegate = tile * TILE + lowest_bit(cores[tile])
     lanes = cores[home]
-    while lanes:
+    while lanes and not halted(halt):
         slot = home * TILE + lowest_bit(lanes)
         lanes &= lanes - np.uint64(1)
         if as_one and find(parents, slot) == find(parents, delegate):
@@ -122,8 +142,15 @@ def _link_tiles(
         near = neighbours_in(relation, slot, tile, cores[tile])
         while near:
             found = True
-            unite(parents, slot, tile * TILE + lowest_bit(near))
-            near = np.uint64(0) if as_one else near & (near - np.uint64(1))
+            other = tile * TILE + lowest_bit(near)
+            near &= near - np.uint64(1)
+            if is_screen(relation) and (
+                find(parents, slot) == find(parents, other) or not holds(relation, slot, other)
+            ):
+                continue
+            unite(parents, slot, other)
+            if as_one:
+                break
     return found
 
 
@@ -154,7 +181,7 @@ def _attach(
         tile = home if borders[home] else -1
         while tile >= 0 and not halted(halt):
             lanes = borders[home] if cores[tile] else np.uint64(0)
-            while lanes:
+            while lanes and not halted(halt):
                 lane = lowest_bit(lanes)
                 lanes ^= bit(lane)
                 slot = home * TILE + lane
@@ -167,6 +194,6 @@ def _attach(
                         anchors[slot] < 0
                         or distance < nearest[lane]
                         or (distance == nearest[lane] and precedes(tie_keys, core, anchors[slot]))
-                    ):
+                    ) and holds(relation, slot, core):
                         anchors[slot], nearest[lane] = core, distance
             tile = next_tile_around(relation, home, tile)

@@ -1,7 +1,8 @@
 """Eigenvectors of many small symmetric matrices, for which LAPACK's overhead outweighs the work.
 
 Householder reduction to tridiagonal form, then implicit QR steps with Wilkinson's shift (Golub and
-Van Loan, "Matrix Computations", section 8.3).
+Van Loan, "Matrix Computations", section 8.3). The matrices lie side by side in *lanes*, the last
+axis of every array, and take each step together, so that the innermost loops vectorise.
 """
 
 import numpy as np
@@ -9,121 +10,152 @@ import numpy as np
 from ..core.jit import Array, inline, summing_kernel
 
 _ROUNDING = 2.0**-52
-_MAX_STEPS = 60  # for one eigenvalue; two are usual
+_MAX_STEPS = 60  # for one eigenvalue; three are usual
+
+
+def decompose(matrices: Array) -> tuple[Array, Array]:
+    """Each covariance matrix's eigenvalues, and its eigenvectors as rows, in no special order.
+
+    `matrices` is (row, column, lane), and is overwritten. In the results, lanes come first.
+    """
+    size, _, n_lanes = matrices.shape
+    traces = matrices.trace()
+    matrices /= np.where(traces > 1e-300, traces, np.inf)
+    diagonal, beside, work = np.zeros((3, size, n_lanes))
+    vectors, spare = np.zeros(matrices.shape), np.empty((5, n_lanes))
+    vectors[range(size), range(size)] = 1
+    _tridiagonalise(matrices, diagonal, beside, vectors, work, spare[0])
+    _diagonalise(diagonal, beside, vectors, spare)
+    return (np.maximum(diagonal, 0) * traces).T, vectors.transpose(2, 0, 1)
 
 
 @summing_kernel
-def decompose(matrices: Array) -> tuple[Array, Array]:
-    """Each covariance matrix's falling eigenvalues, and its eigenvectors as rows.
-
-    The matrices are overwritten.
-    """
-    n_matrices, size, _ = matrices.shape
-    values, axes = np.empty((n_matrices, size)), np.empty(matrices.shape)
-    beside, work = np.empty(size), np.empty(size)
-    for index in range(n_matrices):
-        matrix, diagonal, vectors = matrices[index], values[index], axes[index]
-        trace = 0.0
-        for row in range(size):
-            trace += matrix[row, row]
-        scale = 1 / trace if trace > 1e-300 else 0.0
-        for row in range(size):
-            for column in range(size):
-                matrix[row, column] *= scale
-                vectors[row, column] = row == column
-        _tridiagonalise(matrix, diagonal, beside, work)
-        _accumulate_reflections(matrix, vectors)
-        _diagonalise(diagonal, beside, vectors)
-        _sort_falling(diagonal, vectors)
-        for row in range(size):
-            diagonal[row] = max(diagonal[row], 0.0) * trace
-    return values, axes
-
-
-@inline
-def _tridiagonalise(matrix: Array, diagonal: Array, beside: Array, work: Array) -> None:
+def _tridiagonalise(
+    matrix: Array, diagonal: Array, beside: Array, vectors: Array, work: Array, total: Array
+) -> None:
     """Clear the rows from the last up. Each keeps its reflection I - v v' left of the diagonal."""
     for last in range(len(matrix) - 1, 0, -1):
-        normal = matrix[last]
-        diagonal[last] = normal[last]
-        square = 0.0
-        for column in range(last):
-            square += normal[column] ** 2
-        length = np.copysign(np.sqrt(square), normal[last - 1])
-        beside[last - 1] = -length
-        scale = 1 / np.sqrt(square + length * normal[last - 1]) if square > 1e-100 else 0.0
-        normal[last - 1] += length
-        for column in range(last):
-            normal[column] *= scale
-        overlap = 0.0
+        normal = matrix[last, :last]
+        _make_normal(normal, beside[last - 1], total)
         for row in range(last):
-            total = 0.0
-            for column in range(last):
-                total += matrix[row, column] * normal[column]
-            work[row] = total
-            overlap += total * normal[row]
+            _dot(normal, matrix[row], work[row])
+        _dot(normal, work, total)
+        _subtract(normal, total, 0.5, work)
         for row in range(last):
-            work[row] -= 0.5 * overlap * normal[row]
+            _subtract(normal, work[row], 1.0, matrix[row])
+            _subtract(work[:last], normal[row], 1.0, matrix[row])
+    for last in range(len(matrix)):
+        for lane in range(len(total)):
+            diagonal[last, lane] = matrix[last, last, lane]
         for row in range(last):
-            of_normal, of_work = normal[row], work[row]
-            for column in range(last):
-                matrix[row, column] -= of_normal * work[column] + of_work * normal[column]
-    diagonal[0] = matrix[0, 0]
+            _dot(matrix[last, :last], vectors[row], total)
+            _subtract(matrix[last, :last], total, 1.0, vectors[row])
 
 
 @inline
-def _accumulate_reflections(normals: Array, vectors: Array) -> None:
-    for last in range(1, len(normals)):
-        for row in range(last):
-            total = 0.0
-            for column in range(last):
-                total += vectors[row, column] * normals[last, column]
-            for column in range(last):
-                vectors[row, column] -= total * normals[last, column]
+def _dot(one: Array, other: Array, total: Array) -> None:
+    for lane in range(len(total)):
+        total[lane] = 0.0
+    for column in range(len(one)):
+        for lane in range(len(total)):
+            total[lane] += one[column, lane] * other[column, lane]
 
 
 @inline
-def _diagonalise(diagonal: Array, beside: Array, vectors: Array) -> None:
-    """The trace is 1, so an entry under `_ROUNDING` splits the matrix."""
+def _subtract(vector: Array, weights: Array, factor: float, target: Array) -> None:
+    for column in range(len(vector)):
+        for lane in range(len(weights)):
+            target[column, lane] -= factor * weights[lane] * vector[column, lane]
+
+
+@inline
+def _make_normal(row: Array, remainder: Array, scales: Array) -> None:
+    """Turn a row into the reflection that leaves only its last entry, as `remainder`."""
+    _dot(row, row, scales)
+    end = row[len(row) - 1]
+    for lane in range(len(scales)):
+        square = scales[lane]
+        length = np.copysign(np.sqrt(square), end[lane])
+        scales[lane] = 1 / np.sqrt(square + length * end[lane]) if square > 1e-100 else 0.0
+        remainder[lane] = -length
+        end[lane] += length
+    for column in range(len(row)):
+        for lane in range(len(scales)):
+            row[column, lane] *= scales[lane]
+
+
+@summing_kernel
+def _diagonalise(diagonal: Array, beside: Array, vectors: Array, spare: Array) -> None:
+    shifts, kept, bulges, cosines, sines = spare[0], spare[1], spare[2], spare[3], spare[4]
     for last in range(len(diagonal) - 1, 0, -1):
         for _ in range(_MAX_STEPS):
-            first = last
-            while first > 0 and abs(beside[first - 1]) > _ROUNDING:
-                first -= 1
-            if first == last:
+            if _is_split_off(beside[:last]):
                 break
-            _chase_bulge(diagonal, beside, vectors, first, last)
+            _choose_shifts(diagonal[last - 1], diagonal[last], beside[last - 1], shifts)
+            for lane in range(len(shifts)):
+                kept[lane] = bulges[lane] = 0.0
+            for row in range(last):
+                before = beside[row - 1 if row else len(beside) - 1]  # the last row is spare
+                _choose_turns(diagonal[row], beside[row], before, spare)
+                _turn_band(diagonal[row], diagonal[row + 1], beside[row], kept, cosines, sines)
+                for lane in range(len(shifts)):
+                    bulges[lane] = sines[lane] * beside[row + 1, lane]
+                    beside[row + 1, lane] *= cosines[lane]
+                _turn_vectors(vectors[row], vectors[row + 1], cosines, sines)
 
 
 @inline
-def _chase_bulge(diagonal: Array, beside: Array, vectors: Array, first: int, last: int) -> None:
-    half, square = 0.5 * (diagonal[last - 1] - diagonal[last]), beside[last - 1] ** 2
-    shift = diagonal[last] - square / (half + np.copysign(np.sqrt(half * half + square), half))
-    kept, bulge = diagonal[first] - shift, beside[first]
-    for row in range(first, last):
-        length = np.sqrt(kept * kept + bulge * bulge)
-        cosine, sine = (kept / length, bulge / length) if length > 1e-150 else (1.0, 0.0)
-        if row > first:
-            beside[row - 1] = length
-        turn = sine * (diagonal[row + 1] - diagonal[row]) + 2 * cosine * beside[row]
-        diagonal[row] += sine * turn
-        diagonal[row + 1] -= sine * turn
-        kept = beside[row] = cosine * turn - beside[row]
-        if row + 1 < last:
-            bulge = sine * beside[row + 1]
-            beside[row + 1] *= cosine
-        upper, lower = vectors[row], vectors[row + 1]
-        for column in range(len(upper)):
-            one, other = upper[column], lower[column]
-            upper[column], lower[column] = cosine * one + sine * other, cosine * other - sine * one
+def _is_split_off(beside: Array) -> bool:
+    """Clear what is only rounding, given a trace of 1; say whether every lane's last entry is."""
+    n_open = 0
+    for row in range(len(beside)):
+        n_open = 0
+        for lane in range(beside.shape[1]):
+            is_open = abs(beside[row, lane]) > _ROUNDING
+            beside[row, lane] *= is_open
+            n_open += is_open
+    return n_open == 0
 
 
 @inline
-def _sort_falling(values: Array, vectors: Array) -> None:
-    for row in range(len(values) - 1):
-        best = row
-        for other in range(row + 1, len(values)):
-            best = other if values[other] > values[best] else best
-        values[row], values[best] = values[best], values[row]
-        for dim in range(len(values)):
-            vectors[row, dim], vectors[best, dim] = vectors[best, dim], vectors[row, dim]
+def _choose_shifts(upper: Array, lower: Array, between: Array, shifts: Array) -> None:
+    for lane in range(len(shifts)):
+        half, square = 0.5 * (upper[lane] - lower[lane]), between[lane] ** 2
+        root = np.copysign(np.sqrt(half * half + square + 1e-300), half)
+        shifts[lane] = lower[lane] - square / (half + root)
+
+
+@inline
+def _choose_turns(diagonal: Array, beside: Array, before: Array, spare: Array) -> None:
+    """The rotations that chase each lane's bulge on, or start one where its matrix is split."""
+    shifts, kept, bulges, cosines, sines = spare[0], spare[1], spare[2], spare[3], spare[4]
+    for lane in range(len(shifts)):
+        is_start = (kept[lane] == 0) & (bulges[lane] == 0)
+        fresh, below = diagonal[lane] - shifts[lane], beside[lane]
+        along, across = (fresh, below) if is_start else (kept[lane], bulges[lane])
+        length = np.sqrt(along * along + across * across)
+        inverse, is_turned = 1 / length, length > 1e-150
+        cosines[lane] = along * inverse if is_turned else 1.0
+        sines[lane] = across * inverse if is_turned else 0.0
+        before[lane] = 0.0 if is_start else length
+
+
+@inline
+def _turn_band(
+    upper: Array, lower: Array, between: Array, kept: Array, cosines: Array, sines: Array
+) -> None:
+    for lane in range(len(kept)):
+        cosine, sine = cosines[lane], sines[lane]
+        turn = sine * (lower[lane] - upper[lane]) + 2 * cosine * between[lane]
+        upper[lane] += sine * turn
+        lower[lane] -= sine * turn
+        kept[lane] = between[lane] = cosine * turn - between[lane]
+
+
+@inline
+def _turn_vectors(upper: Array, lower: Array, cosines: Array, sines: Array) -> None:
+    for column in range(len(upper)):
+        for lane in range(len(sines)):
+            one, other = upper[column, lane], lower[column, lane]
+            upper[column, lane] = cosines[lane] * one + sines[lane] * other
+            lower[column, lane] = cosines[lane] * other - sines[lane] * one

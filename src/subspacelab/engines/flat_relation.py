@@ -8,11 +8,11 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..core.jit import Array, bit, implements, inline, lowest_bit, read_only
+from ..core.jit import Array, implements, inline, read_only
 from .density import connect
 from .lanes import TILE
 from .local_pca import LocalFlats, runs_along, split_offset
-from .relations import neighbours_in, next_tile, remoteness
+from .relations import holds, is_screen, neighbours_in, next_tile, remoteness
 from .tiles import build_tiles
 
 
@@ -29,7 +29,7 @@ def connect_on_flats(
     flats: LocalFlats, min_samples: int, max_offset: float, max_tilt: float = 1.0
 ) -> Array:
     """DBSCAN's labels for points of one local dimension. A `max_tilt` of 1 allows any angle."""
-    order = build_tiles(flats.points).rows
+    order = build_tiles(_tiling_keys(flats)).rows
     flats = flats.take(order)
     padded = np.pad(flats.points, ((0, -len(order) % TILE), (0, 0)), mode="edge")
     by_tile = padded.reshape(-1, TILE, padded.shape[1])
@@ -38,6 +38,16 @@ def connect_on_flats(
     lanes = np.ascontiguousarray(by_tile.swapaxes(1, 2))
     relation = OnEachOthersFlat(flats, lanes, centres, radii, float(max_offset), float(max_tilt))
     return connect(relation, order, read_only(flats.points), min_samples).labels
+
+
+def _tiling_keys(flats: LocalFlats) -> Array:
+    """Each point beside its flat's point nearest the mean, so a tile tends to hold one flat."""
+    offsets = flats.points - flats.points.mean(axis=0)
+    feet = offsets.copy()
+    for rank in range(flats.n_dims[0]):
+        directions = flats.directions[flats.first + rank]
+        feet -= np.einsum("ij,ij->i", offsets, directions)[:, None] * directions
+    return np.hstack([offsets, 3 * feet])
 
 
 @implements(next_tile, OnEachOthersFlat)
@@ -53,19 +63,19 @@ def _neighbours_on_flat(
     reach = relation.max_offset + relation.radii[tile]
     if split_offset(flats, slot, relation.centres[tile])[1] > reach * reach:
         return np.uint64(0)
-    near = untested = _near_flat(relation, slot, tile) & among
-    while untested:
-        lane = lowest_bit(untested)
-        untested ^= bit(lane)
-        other = tile * TILE + lane
-        if other != slot and not _is_mutual(relation, slot, other):
-            near ^= bit(lane)
-    return near
+    return _near_flat(relation, slot, tile) & among
 
 
-@inline
+@implements(is_screen, OnEachOthersFlat)
+def _is_screen(relation: OnEachOthersFlat) -> bool:
+    return True
+
+
+@implements(holds, OnEachOthersFlat)
 def _is_mutual(relation: OnEachOthersFlat, slot: int, other: int) -> bool:
     flats, max_tilt = relation.flats, relation.max_tilt
+    if other == slot:
+        return True
     if split_offset(flats, other, flats.points[slot])[1] > relation.max_offset**2:
         return False
     return max_tilt >= 1 or (

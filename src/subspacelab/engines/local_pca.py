@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.estimator import BudgetError
-from ..core.jit import Array, inline, summing_kernel
+from ..core.jit import Array, inline, summing_inline, summing_kernel
 from ..core.progress import checkpoint
 from .eigen import decompose
 from .neighbourhoods import Batch, Neighbourhoods
@@ -54,8 +54,9 @@ def local_flats(points: Array, around: Neighbourhoods, count_strong: CountStrong
     def strong_directions(batch: Batch) -> tuple[Array, Array]:
         counts, directions = [], []
         for variances, axes in _decompositions(batch):
-            counts.append(count_strong(variances))
-            directions.append(axes[np.arange(axes.shape[1]) < counts[-1][:, None]])
+            counts.append(count_strong(_falling(variances)))
+            centres, ranks = np.nonzero(np.arange(axes.shape[1]) < counts[-1][:, None])
+            directions.append(axes[centres, np.argsort(-variances)[centres, ranks]])
         n_cells = sum(block.size for block in directions)
         if n_cells * len(points) > MAX_DIRECTION_CELLS * len(batch.centres):
             raise BudgetError(
@@ -70,13 +71,19 @@ def local_flats(points: Array, around: Neighbourhoods, count_strong: CountStrong
 
 
 def local_variances(around: Neighbourhoods) -> Array:
-    """Each neighbourhood's falling eigenvalues. The neighbourhoods must be of one size."""
+    """Each neighbourhood's falling eigenvalues, padded with zeros to one length."""
     parts = around.map(lambda batch: [pair[0] for pair in _decompositions(batch)], "local PCA")
-    return np.concatenate([block for part in parts for block in part])
+    blocks = [_falling(block) for part in parts for block in part]
+    width = max(block.shape[1] for block in blocks)
+    return np.concatenate([np.pad(b, ((0, 0), (0, width - b.shape[1]))) for b in blocks])
+
+
+def _falling(variances: Array) -> Array:
+    return np.sort(variances)[:, ::-1]
 
 
 def _decompositions(batch: Batch) -> Iterator[tuple[Array, Array]]:
-    """Stacks of falling variances, and of their directions as rows."""
+    """Stacks of variances, in no special order, and of their directions as rows."""
     if batch.points.shape[1] <= _MAX_BATCHED_COLUMNS:
         yield decompose(_covariances(batch))
         return
@@ -88,7 +95,7 @@ def _decompositions(batch: Batch) -> Iterator[tuple[Array, Array]]:
         offsets -= offsets.mean(axis=0)
         is_wide = len(offsets) < offsets.shape[1]
         values, vectors = np.linalg.eigh(offsets @ offsets.T if is_wide else offsets.T @ offsets)
-        values, axes = np.maximum(values[::-1], 0), np.ascontiguousarray(vectors.T[::-1])
+        values, axes = np.maximum(values, 0), vectors.T
         if is_wide:
             axes = (axes / np.sqrt(np.where(values > 0, values, 1))[:, None]) @ offsets
         yield values[None] / len(offsets), axes[None]
@@ -96,43 +103,64 @@ def _decompositions(batch: Batch) -> Iterator[tuple[Array, Array]]:
 
 @summing_kernel
 def _covariances(batch: Batch) -> Array:
+    """As (row, column, centre)."""
     n_columns = batch.points.shape[1]
-    matrices = np.zeros((len(batch.centres), n_columns, n_columns))
-    offsets, sums = np.empty((n_columns, _BLOCK + 8)), np.empty(n_columns)
+    matrices = np.empty((n_columns, n_columns, len(batch.centres)))
+    offsets = np.empty((n_columns + 2, _BLOCK + 8))
+    moments = np.empty((n_columns + 2, n_columns + 2))
+    for lane in range(_BLOCK):
+        offsets[n_columns, lane], offsets[n_columns + 1, lane] = 1.0, 0.0  # ones yield plain sums
     for index, centre in enumerate(batch.centres):
-        members, matrix = batch.members[batch.starts[index] :], matrices[index]
-        size = batch.starts[index + 1] - batch.starts[index]
-        for dim in range(n_columns):
-            sums[dim] = 0.0
-        for start in range(0, size, _BLOCK):
-            block = members[start : min(start + _BLOCK, size)]
-            _add_moments(batch.points, centre, block, offsets, sums, matrix)
+        start, stop = batch.starts[index], batch.starts[index + 1]
+        for first in range(start, stop, _BLOCK):
+            members = batch.members[first : min(first + _BLOCK, stop)]
+            n_lanes = _lay_out(batch.points, centre, members, offsets)
+            _add_products(offsets, n_lanes, first > start, moments)
+        sums, share = moments[n_columns], 1 / (stop - start)
         for row in range(n_columns):
             for column in range(row + 1):
-                moment = matrix[row, column] - sums[row] * sums[column] / size
-                matrix[row, column] = matrix[column, row] = moment / size
+                moment = moments[row, column] - sums[row] * sums[column] * share
+                matrices[row, column, index] = matrices[column, row, index] = moment * share
     return matrices
 
 
 @inline
-def _add_moments(
-    points: Array, centre: int, members: Array, offsets: Array, sums: Array, products: Array
-) -> None:
-    padded = (len(members) + 15) // 16 * 16  # whole vectors
-    for dim in range(len(sums)):
-        origin, total = points[centre, dim], 0.0
-        for lane in range(len(members)):
-            offsets[dim, lane] = points[members[lane], dim] - origin
-        for lane in range(len(members), padded):
-            offsets[dim, lane] = 0.0
-        for lane in range(padded):
-            total += offsets[dim, lane]
-        sums[dim] += total
-        for other in range(dim + 1):
-            total = 0.0
-            for lane in range(padded):
-                total += offsets[dim, lane] * offsets[other, lane]
-            products[dim, other] += total
+def _lay_out(points: Array, centre: int, members: Array, offsets: Array) -> int:
+    """Write the members' offsets, a column to a row, padded with zeros to whole vectors."""
+    n_lanes = (len(members) + 31) // 32 * 32
+    for first in range(0, n_lanes, 4):  # four rows at a time, to spread the loop's overhead
+        one, two = _member(members, first, centre), _member(members, first + 1, centre)
+        three, four = _member(members, first + 2, centre), _member(members, first + 3, centre)
+        lane = np.uint64(first)
+        for dim in range(points.shape[1]):
+            origin, cells = points[np.uint64(centre), dim], offsets[dim, lane:]
+            cells[0], cells[1] = points[one, dim] - origin, points[two, dim] - origin
+            cells[2], cells[3] = points[three, dim] - origin, points[four, dim] - origin
+    return n_lanes
+
+
+@inline
+def _member(members: Array, position: int, centre: int) -> np.uint32:
+    return members[position] if position < len(members) else np.uint32(centre)
+
+
+@inline
+def _add_products(offsets: Array, n_lanes: int, is_adding: bool, products: Array) -> None:
+    """The lower triangle, in squares of four, which halves the loads."""
+    for row in range(0, len(offsets) - 1, 2):
+        upper, lower = offsets[row], offsets[row + 1]
+        for column in range(0, row + 1, 2):
+            left, right = offsets[column], offsets[column + 1]
+            upper_left = upper_right = lower_left = lower_right = 0.0
+            for lane in range(n_lanes):
+                upper_left += upper[lane] * left[lane]
+                upper_right += upper[lane] * right[lane]
+                lower_left += lower[lane] * left[lane]
+                lower_right += lower[lane] * right[lane]
+            square = (upper_left, upper_right, lower_left, lower_right)
+            for corner in range(4):
+                cell = (row + corner // 2, column + corner % 2)
+                products[cell] = square[corner] + (products[cell] if is_adding else 0.0)
 
 
 @inline
@@ -150,7 +178,7 @@ def split_offset(flats: LocalFlats, point: int, target: Array) -> tuple[float, f
     return whole, across
 
 
-@inline
+@summing_inline
 def cosine_between(flats: LocalFlats, one: int, other: int) -> float:
     """Of two rows of `directions`."""
     total = 0.0
@@ -162,7 +190,8 @@ def cosine_between(flats: LocalFlats, one: int, other: int) -> float:
 @inline
 def runs_along(flats: LocalFlats, point: int, host: int, max_tilt: float) -> bool:
     """Whether none of a point's strong directions leaves the host's flat by a sine over this."""
-    for own in range(flats.first[point], flats.first[point] + flats.n_dims[point]):
+    for rank in range(flats.n_dims[point] - 1, -1, -1):  # the weakest is the likeliest to fail
+        own = flats.first[point] + rank
         outside = 1.0
         for other in range(flats.first[host], flats.first[host] + flats.n_dims[host]):
             outside -= cosine_between(flats, own, other) ** 2

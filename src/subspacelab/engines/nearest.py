@@ -17,10 +17,11 @@ from .lanes import (
     compare_group_products,
     compare_group_squared,
 )
-from .relations import Ball, next_tile_around
-from .tiles import Tiles, cost_between, float32_drift, lane_limits, precedes
+from .relations import EVERY_LANE, Ball, next_tile_around
+from .tiles import Tiles, cost_between, float32_drift, lane_limits, measure_from_box, precedes
 
 _WIDE = 32  # columns
+_MAX_BOXED = 16  # in more columns, a box seldom rules out a single query
 _ORDER_MARGIN = 1 + 1e-9  # a wide cost is summed in another order than a box's
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -89,23 +90,32 @@ class _Batch(NamedTuple):
     slots: Array
     groups: Array  # (group, column, member): their float32 copies
     limits: Array  # the float32 sum past which no point can be among a query's best
+    centres: Array  # (column, query)
+    reaches: Array  # the cost past which none can
 
 
 @kernel
 def _search(start: int, stop: int, halt: Array, tiles: Tiles, form: _Form, heaps: _Heaps) -> None:
-    groups = np.zeros((TILE // GROUP, tiles.points.shape[1], GROUP), np.float32)
-    batch = _Batch(np.zeros(TILE, np.intp), groups, np.zeros(TILE, np.float32))
+    n_columns = tiles.points.shape[1]
+    groups, limits = (
+        np.empty((TILE // GROUP, n_columns, GROUP), np.float32),
+        np.empty(TILE, np.float32),
+    )
+    centres, reaches, gaps = np.empty((n_columns, TILE)), np.empty(TILE), np.empty(TILE)
+    batch = _Batch(np.empty(TILE, np.intp), groups, limits, centres, reaches)
     for home in range(start, stop):
         n_queries = _gather_queries(tiles, form, heaps, batch, home)
         tile = home if n_queries else -1
         while tile >= 0 and not halted(halt):
-            for first in range(0, n_queries, GROUP):
+            wanting = _queries_in_reach(tiles, batch, tile, gaps[:n_queries])
+            while wanting:
+                first = lowest_bit(wanting) // GROUP * GROUP
+                wanting &= ~(np.uint64(2**GROUP - 1) << np.uint64(first))
                 _offer_tile(tiles, form, heaps, batch, first, tile)
             widest = 0.0
             for query in range(n_queries):
-                widest = max(widest, heaps.costs[heaps.of_slot[batch.slots[query]], 0])
-            reach = Ball(tiles, 0.0, widest * _ORDER_MARGIN)
-            tile = next_tile_around(reach, home, tile) if widest else -1
+                widest = reaches[query] if reaches[query] > widest else widest
+            tile = next_tile_around(Ball(tiles, 0.0, widest), home, tile) if widest else -1
         for query in range(n_queries):
             _sort_heap(tiles, heaps, batch.slots[query])
 
@@ -123,13 +133,27 @@ def _gather_queries(tiles: Tiles, form: _Form, heaps: _Heaps, batch: _Batch, hom
     for lane in range(TILE):
         slot = home * TILE + lane
         batch.limits[lane] = -np.inf
+        for dim in range(tiles.points.shape[1]):
+            batch.groups[lane // GROUP, dim, lane % GROUP] = 0
         if slot < len(heaps.of_slot) and heaps.of_slot[slot] >= 0:
-            batch.slots[count], batch.limits[count] = slot, np.inf
+            batch.slots[count], batch.limits[count], batch.reaches[count] = slot, np.inf, np.inf
             for dim in range(tiles.points.shape[1]):
                 value = tiles.lanes[home, dim, lane] * (-2 if form.expanded else 1)
                 batch.groups[count // GROUP, dim, count % GROUP] = value
+                batch.centres[dim, count] = tiles.points[slot, dim]
             count += 1
     return count
+
+
+@inline
+def _queries_in_reach(tiles: Tiles, batch: _Batch, tile: int, gaps: Array) -> np.uint64:
+    if tiles.points.shape[1] > _MAX_BOXED:
+        return EVERY_LANE >> np.uint64(TILE - len(gaps))
+    measure_from_box(tiles, tiles.leaves[tile], batch.centres, gaps)
+    queries = np.uint64(0)
+    for query in range(len(gaps)):
+        queries |= np.uint64(gaps[query] <= batch.reaches[query]) << np.uint64(query)
+    return queries
 
 
 @inline
@@ -153,6 +177,7 @@ def _offer_tile(
             heap = _heap_of(tiles, heaps, slot)
             _offer_lanes(tiles, slot, tile, masks[member], heap)
             limits[member] = _limit(tiles, form, slot, heap.costs[0]) if heap.costs[0] else -np.inf
+            batch.reaches[first + member] = heap.costs[0] * _ORDER_MARGIN
 
 
 @inline
@@ -209,10 +234,11 @@ def _replace_top(heap: _Heap, size: int, slot: int, cost: float) -> None:
     slots, costs, hole = heap.slots, heap.costs, 0
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
-        if child + 1 < size and _is_nearer(
-            heap, costs[child], slots[child], costs[child + 1], slots[child + 1]
-        ):
-            child += 1
+        right = min(child + 1, size - 1)
+        if costs[child] == costs[right]:
+            child += _is_nearer(heap, 0.0, slots[child], 0.0, slots[right])
+        else:
+            child += costs[child] < costs[right]  # no branch: this one cannot be predicted
         if not _is_nearer(heap, cost, slot, costs[child], slots[child]):
             break
         slots[hole], costs[hole] = slots[child], costs[child]

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ..core.jit import Array, kernel, lowest_bit, read_only
-from ..core.parameters import integer
+from ..core.parameters import Rule, integer
 from ..core.table import Table
 from ..core.threads import run_each
 from .lanes import TILE
 from .nearest import nearest_neighbours
-from .relations import EVERY_LANE, Ball, ball, neighbours_in, next_tile
-from .tiles import Tiles
+from .relations import EVERY_LANE, Ball, ball, neighbours_in
+from .tiles import Tiles, measure_from_box
 
 Result = TypeVar("Result")
 
@@ -49,14 +49,14 @@ def slots_of_rows(tiles: Tiles) -> Array:
 
 
 def within_radius(tiles: Tiles, radius: float, rows: Array | None = None) -> Neighbourhoods:
-    """The balls around `rows`, or around every slot in turn."""
+    """The Euclidean balls around `rows`, or around every slot in turn."""
     slots = np.arange(len(tiles.rows)) if rows is None else slots_of_rows(tiles)[rows]
     relation = ball(tiles, radius)
 
     def gather(part: slice) -> Batch:
         return Batch(read_only(tiles.points), slots[part], *_gather_balls(relation, slots[part]))
 
-    return Neighbourhoods(slots, gather, TILE)
+    return Neighbourhoods(slots, gather, 2 * TILE)
 
 
 def of_size(tiles: Tiles, size: int, rows: Array | None = None) -> Neighbourhoods:
@@ -76,20 +76,15 @@ def of_size(tiles: Tiles, size: int, rows: Array | None = None) -> Neighbourhood
 
 @kernel
 def _gather_balls(relation: Ball, slots: Array) -> tuple[Array, Array]:
+    near_tiles, n_near = _tiles_in_reach(relation, slots)
     starts = np.empty(len(slots) + 1, np.intp)
-    members = np.empty(len(slots) * len(relation.tiles.rows), np.uint32)
-    near_tiles = np.empty(len(relation.tiles.leaves), np.intp)
-    home = -1
-    n_near = n_members = starts[0] = 0
+    starts[0] = n_members = 0
+    for position in range(len(slots)):
+        n_members += n_near[position] * TILE
+    members = np.empty(n_members, np.uint32)
+    n_members = 0
     for position, slot in enumerate(slots):
-        if slot // TILE != home:
-            home, n_near = slot // TILE, 0
-            tile = next_tile(relation, home, -1)
-            while tile >= 0:
-                near_tiles[n_near] = tile
-                n_near += 1
-                tile = next_tile(relation, home, tile)
-        for tile in near_tiles[:n_near]:
+        for tile in near_tiles[position, : n_near[position]]:
             near = neighbours_in(relation, slot, tile, EVERY_LANE)
             while near:
                 members[n_members] = tile * TILE + lowest_bit(near)
@@ -99,11 +94,35 @@ def _gather_balls(relation: Ball, slots: Array) -> tuple[Array, Array]:
     return starts, members[:n_members]
 
 
-def n_neighbors_parameter(rule: Callable[[Table], float], text: str, *, default: Any) -> Any:
+@kernel
+def _tiles_in_reach(relation: Ball, slots: Array) -> tuple[Array, Array]:
+    """For each slot, the tiles whose boxes its ball meets, and how many they are."""
+    tiles, n_slots = relation.tiles, len(slots)
+    near_tiles, n_near = np.empty((n_slots, len(tiles.leaves)), np.intp), np.empty(n_slots, np.intp)
+    centres, costs = np.empty((tiles.points.shape[1], n_slots)), np.empty(n_slots)
+    for position in range(n_slots):
+        n_near[position] = 0
+        for dim in range(len(centres)):
+            centres[dim, position] = tiles.points[slots[position], dim]
+    node = 0
+    while node < len(tiles.n_tiles):
+        measure_from_box(tiles, node, centres, costs)
+        n_within = 0
+        for position in range(n_slots):
+            n_within += costs[position] <= relation.max_cost
+        if n_within and tiles.n_tiles[node] == 1:
+            for position in range(n_slots):
+                near_tiles[position, n_near[position]] = tiles.first_tile[node]
+                n_near[position] += costs[position] <= relation.max_cost
+        node += 1 if n_within else 2 * tiles.n_tiles[node] - 1
+    return near_tiles, n_near
+
+
+def n_neighbors_parameter(rule: Rule, text: str, *, default: Any) -> Any:
     """The size for `of_size`. `text` states the automatic `rule`."""
 
-    def auto(_model: Any, table: Table) -> int:
-        return min(round(rule(table)), max(5, table.n_rows // 10))
+    def auto(model: Any, table: Table) -> int:
+        return min(rule(model, table), max(5, table.n_rows // 10))
 
     return integer(
         default=default,

@@ -74,14 +74,15 @@ def _core_pairs(
 ) -> None:
     """A max-heap holds the nearest pairs so far, and its top bounds the search."""
     levels, costs = np.empty(min_samples, np.intp), np.empty(min_samples)
-    scratch = np.empty(scratch_size)
+    scratch, n_rows = np.empty(scratch_size), len(core_levels)
     for point in range(start, stop):
         if halted(halt):
             return
         for entry in range(min_samples):
             levels[entry], costs[entry] = _UNREACHED, np.inf
         top = (levels[0], costs[0])
-        for other in range(len(core_levels)):
+        for shift in range(n_rows):  # from the point on, in case like points lie together
+            other = point + shift - (n_rows if point + shift >= n_rows else 0)
             pair = separation(space, point, other, top, scratch)
             if is_below(pair, top):
                 _replace_top(levels, costs, pair)

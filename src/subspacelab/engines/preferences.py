@@ -10,7 +10,9 @@ from ..core.jit import Array, inline, kernel, lowest_bit, popcount
 from ..core.parameters import real
 from ..core.table import Table
 from .neighbourhoods import Batch, Neighbourhoods
-from .radius import least_length
+from .radius import central_first, least_length
+
+_ROOM_FOR_TAILS = 1.25  # a row at the edge of its cluster deviates more from its neighbours
 
 
 class Preferences(NamedTuple):
@@ -20,6 +22,18 @@ class Preferences(NamedTuple):
 
 def preferences(points: Array, prefers: Array) -> Preferences:
     return Preferences(points, bitsets.pack(prefers))
+
+
+def kind_numbers(prefers: Array) -> Array:
+    """Numbers the rows by their flags: equal flags, equal number."""
+    packed = np.ascontiguousarray(np.packbits(prefers, axis=1))
+    return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+
+
+def walking_order(points: Array, prefers: Array) -> Array:
+    """An order that the data alone settles. Like rows lie together, so branches are predictable."""
+    rows = central_first(points)
+    return rows[np.argsort(kind_numbers(prefers[rows]), kind="stable")]
 
 
 def is_foreground(table: Table, points: Array, ignore_background: bool) -> Array:
@@ -51,11 +65,12 @@ def _deviations(batch: Batch) -> Array:
 def dividing_variance(variances: Array) -> float:
     """The value that best parts tight from free: Otsu's threshold on a log scale. 0 if all are 0.
 
-    Exact zeros are taken as a thousandth of the mean.
+    Zeros and a few wild values would decide it, so the scale is cut off at both ends.
     """
     if not variances.any():
         return 0.0
-    logs = np.log(np.sort(np.maximum(variances, 1e-3 * variances.mean()), axis=None))
+    capped = np.minimum(variances, 3 * np.quantile(variances[variances > 0], 0.97))
+    logs = np.log(np.sort(np.maximum(capped, 1e-3 * capped.mean()), axis=None))
     if logs[-1] - logs[0] < 1e-6:
         return float(np.exp(logs[0]) / 2)
     below = np.arange(1, len(logs))
@@ -107,10 +122,12 @@ def majority_dims(prefers: Array) -> Array:
 def max_variance_parameter(
     probe: Callable[[Any, Table], Array], *, symbol: str, default: Any = "auto"
 ) -> Any:
-    """`probe` gives the `deviations` of a sample of rows, in the cells that may be preferred."""
+    """`probe` gives the `deviations` of a sample of rows, with NaN where none may be preferred."""
 
     def auto(model: Any, table: Table) -> float:
-        return dividing_variance(probe(model, table)) or least_length(table.points) ** 2
+        variances = probe(model, table)
+        dividing = dividing_variance(variances[~np.isnan(variances)])
+        return _ROOM_FOR_TAILS * dividing or least_length(table.points) ** 2
 
     def span(model: Any, table: Table) -> tuple[float, float]:
         middle = auto(model, table)

@@ -1,14 +1,10 @@
 """Choosing a neighbourhood radius from the k-distance curve of some probe rows."""
 
-from typing import Any
-
 import numpy as np
 
 from ..core.jit import Array
-from ..core.parameters import real
-from ..core.table import Table
 from .nearest import nearest_neighbours
-from .tiles import Tiles, build_tiles
+from .tiles import Tiles
 
 N_PROBES = 1000  # rows whose k-distance stands for the table's
 
@@ -57,31 +53,11 @@ def k_distances(tiles: Tiles, size: int, rows: Array) -> Array:
     return nearest_neighbours(tiles, rank, rows).distances[:, -1] if rank else np.zeros(len(rows))
 
 
+def spread(points: Array) -> float:
+    """The root mean square distance from the mean; exactly 0 if all rows are equal."""
+    return float(np.sqrt((points - points[0]).var(axis=0).sum()))
+
+
 def least_length(points: Array) -> float:
     """A length just clear of rounding, to stand in for an automatic one that comes out as zero."""
-    return 1e-6 * float(np.sqrt((points - points[0]).var(axis=0).sum()) or 1)
-
-
-def shape_radius_parameter(*, default: Any = "auto") -> Any:
-    """`eps` for a method that reads a subspace from each ball, and has a `min_samples`."""
-    return real(
-        default=default,
-        auto=lambda model, table: _shape_radii(model, table)[0],
-        settled_last=True,
-        above=0,
-        span=lambda model, table: _shape_radii(model, table)[1],
-        log=True,
-        loosen="raise",
-        symbol="ε",
-        help='The radius of a neighbourhood; with "auto", most hold a few times min_samples rows.',
-    )
-
-
-def _shape_radii(model: Any, table: Table) -> tuple[float, tuple[float, float]]:
-    """A radius and a span. Balls must be ample, since weighting them drops many of their rows."""
-    size = max(2 * model.min_samples_, min(table.n_rows // 40, 100))
-    points = table.points
-    radii = k_distances(build_tiles(points), min(size, 2 + len(points) // 4), probe_rows(points))
-    radius = min(knee_radius(radii), np.quantile(radii, 0.75) * (1 + 1e-7)) or least_length(points)
-    low, high = radius_span(radii, radius)
-    return radius, (min(low, 0.6 * radius), min(high, 2.5 * radius))
+    return 1e-6 * (spread(points) or 1)

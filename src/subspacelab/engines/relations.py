@@ -1,6 +1,6 @@
 """What it means for two rows to be neighbours.
 
-A relation is a named tuple that implements the three generic functions below for rows arranged in
+A relation is a named tuple that implements the generic functions below for rows arranged in
 tiles of 64 slots. It must be symmetric. Neighbour lists are never stored.
 """
 
@@ -22,6 +22,16 @@ def next_tile(relation: Any, home: int, after: int) -> int:
 
 def neighbours_in(relation: Any, slot: int, tile: int, among: np.uint64) -> np.uint64:
     """Which of the tile's lanes in the mask `among` are neighbours of `slot`."""
+    raise NotImplementedError("Only kernels can call this.")
+
+
+def is_screen(relation: Any) -> bool:
+    """Whether `neighbours_in` gives only candidates, each of which `holds` must confirm."""
+    raise NotImplementedError("Only kernels can call this.")
+
+
+def holds(relation: Any, first: int, second: int) -> bool:
+    """The costly part of the test, which is asked only where the answer matters."""
     raise NotImplementedError("Only kernels can call this.")
 
 
@@ -103,3 +113,15 @@ def _neighbours_in_matrix(
 @implements(remoteness, DistanceMatrix)
 def _remoteness_in_matrix(relation: DistanceMatrix, first: int, second: int) -> float:
     return relation.distances[first, second]
+
+
+@implements(is_screen, Ball)
+@implements(is_screen, DistanceMatrix)
+def _needs_no_confirming(relation: Any) -> bool:
+    return False
+
+
+@implements(holds, Ball)
+@implements(holds, DistanceMatrix)
+def _always_holds(relation: Any, first: int, second: int) -> bool:
+    return True

@@ -216,6 +216,23 @@ def next_tile_within(tiles: Tiles, home: int, after: int, max_cost: float) -> in
 
 
 @inline
+def measure_from_box(tiles: Tiles, node: int, centres: Array, costs: Array) -> None:
+    """Fill in the cost from a node's box to each of `centres`, which is (column, centre).
+
+    One stray row stretches a tile's box, so points rule out far more tiles than their box would.
+    """
+    for position in range(len(costs)):
+        costs[position] = 0.0
+    for dim in range(len(centres)):
+        least, greatest = tiles.low[node, dim], tiles.high[node, dim]
+        for position in range(len(costs)):
+            value = centres[dim, position]
+            nearest = least if value < least else value
+            gap = value - (greatest if nearest > greatest else nearest)
+            costs[position] += abs(gap) if tiles.manhattan else gap * gap
+
+
+@inline
 def precedes(points: Array, first: int, second: int) -> bool:
     """Lexicographic order: settles ties by the data rather than by position."""
     for dim in range(points.shape[1]):

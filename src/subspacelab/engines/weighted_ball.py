@@ -1,15 +1,19 @@
 """Balls that are squeezed across each row's own subspace; neighbours lie in each other's."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.jit import Array, bit, implements, lowest_bit
-from ..core.parameters import real
+from ..core.jit import Array, implements
+from ..core.parameters import integer, real
+from ..core.table import Table
 from .density import connect
-from .lanes import TILE
-from .relations import Ball, ball, neighbours_in, next_tile, remoteness
-from .tiles import Tiles
+from .radius import k_distances, knee_radius, least_length, probe_rows, radius_span, spread
+from .relations import Ball, ball, holds, is_screen, neighbours_in, next_tile, remoteness
+from .tiles import Tiles, build_tiles
+
+_ROOM_ACROSS = 0.25  # of eps², for a usual neighbour's penalty under the automatic kappa
 
 
 def cost_across(subspaces: Any, centre: int, other: int) -> float:
@@ -23,15 +27,81 @@ class WeightedBall(NamedTuple):
     kappa: float
 
 
-def kappa_parameter(*, default: float) -> Any:
+def _radii(model: Any, table: Table) -> tuple[float, tuple[float, float]]:
+    """A radius and a span. Balls must be ample, since squeezing them drops many of their rows."""
+    points = table.points
+    tiles, rows = build_tiles(points), probe_rows(points)
+    size = max(2 * model.min_samples_, min(table.n_rows // 150, 60))
+    size = min(size * _usual_copies(tiles, rows, size), 2 + table.n_rows // 4)
+    radii = k_distances(tiles, size, rows)
+    # The knee may only part a dense cluster from sparser ones, which are still well above chance.
+    by_chance = np.sqrt(2) * spread(points) * (size / table.n_rows) ** (1 / table.n_columns)
+    dense = radii[radii < 0.6 * by_chance]
+    radius = max(knee_radius(radii), np.quantile(dense, 0.8) * (1 + 1e-7) if len(dense) else 0)
+    radius = min(radius, np.quantile(radii, 0.75) * (1 + 1e-7)) or least_length(points)
+    low, high = radius_span(radii, radius)
+    return radius, (max(0.3 * radius, min(low, 0.6 * radius)), min(high, 2.5 * radius))
+
+
+def _usual_copies(tiles: Tiles, rows: Array, size: int) -> int:
+    """How often a row tends to occur, since copies add nothing to a ball's shape.
+
+    Rows with very many copies are clusters by themselves, and then the answer is 1.
+    """
+    for copies in range(1, min(size, 6)):
+        if np.median(k_distances(tiles, copies + 1, rows)) > 0:
+            return copies
+    return 1
+
+
+def eps_parameter(*, default: Any) -> Any:
     return real(
         default=default,
+        auto=lambda model, table: _radii(model, table)[0],
+        settled_last=True,
+        above=0,
+        span=lambda model, table: _radii(model, table)[1],
+        log=True,
+        loosen="raise",
+        symbol="ε",
+        help='The radius of a neighbourhood; with "auto", most hold twice min_samples rows.',
+    )
+
+
+def min_samples_parameter(*, default: Any) -> Any:
+    return integer(
+        default=default,
+        auto=lambda _model, table: max(2, round(1.2 * np.log(table.n_rows))),
         at_least=1,
-        span=(2, 200),
+        span=lambda _model, table: (2, max(3, min(60, table.n_rows // 10))),
+        log=True,
+        loosen="lower",
+        symbol="μ",
+        help='Rows that a core row has in its squeezed ball, itself included; "auto" is 1.2 ln n.',
+    )
+
+
+def kappa_parameter(
+    probe: Callable[[Any, Table], Array], *, at_most: int, default: Any = "auto"
+) -> Any:
+    """`probe` gives some rows' mean `cost_across` to their neighbours."""
+
+    def auto(model: Any, table: Table) -> float:
+        room, costs = _ROOM_ACROSS * model.eps_ * model.eps_, probe(model, table)
+        usual = np.median(costs) if len(costs) else 0.0
+        return 1 + room / usual if room < (at_most - 1) * usual else at_most
+
+    return real(
+        default=default,
+        auto=auto,
+        settled_last=True,
+        at_least=1,
+        span=(1.5, 200),
         log=True,
         loosen="lower",
         symbol="κ",
-        help="The weight of squared distances in tight directions; 1 gives plain balls.",
+        help="The weight of squared distances in tight directions; 1 gives plain balls. "
+        f'"auto" is {at_most}, or less where that would make balls thinner than the clusters.',
     )
 
 
@@ -50,13 +120,17 @@ def _next_tile(relation: WeightedBall, home: int, after: int) -> int:
 
 @implements(neighbours_in, WeightedBall)
 def _neighbours_in(relation: WeightedBall, slot: int, tile: int, among: np.uint64) -> np.uint64:
-    near = untested = neighbours_in(relation.ball, slot, tile, among)
-    while untested:
-        lane = lowest_bit(untested)
-        untested ^= bit(lane)
-        if remoteness(relation, slot, tile * TILE + lane) > relation.ball.max_cost:
-            near ^= bit(lane)
-    return near
+    return neighbours_in(relation.ball, slot, tile, among)
+
+
+@implements(is_screen, WeightedBall)
+def _is_screen(relation: WeightedBall) -> bool:
+    return True
+
+
+@implements(holds, WeightedBall)
+def _holds(relation: WeightedBall, first: int, second: int) -> bool:
+    return remoteness(relation, first, second) <= relation.ball.max_cost
 
 
 @implements(remoteness, WeightedBall)

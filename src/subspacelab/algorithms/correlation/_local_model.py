@@ -25,37 +25,55 @@ NO_BLOBS = {"check_clustering": "Round blobs lie on no flat, so they are noise."
 _PAPERS_SHARE = 0.85
 _SHARES = 1 - np.geomspace(1 - _PAPERS_SHARE, 1e-4, 40)
 _CLEAR_DROP = 6  # between successive variances
+_MIN_CLEAN = 0.248  # of the rows; with fewer clear drops, the data shows no flats to go by
 
 
-def _probe_variances(model: "LocalPCAEstimator", table: Table) -> Array:
+def _probe_variances(table: Table, n_neighbors: int) -> Array:
     rows = probe_rows(table.points, 200)
-    return local_variances(of_size(build_tiles(table.points), model.n_neighbors_, rows))
+    return local_variances(of_size(build_tiles(table.points), n_neighbors, rows))
+
+
+def _clean_cuts(table: Table, n_neighbors: int) -> Array:
+    """For each of `_SHARES`, the share of rows whose variances it cuts at a clear drop."""
+    variances = _probe_variances(table, n_neighbors)
+    n_reliable = min(table.n_columns, min(n_neighbors, table.n_rows) // 2)
+    if n_reliable < 2:
+        return np.zeros(len(_SHARES))
+    leading = variances[:, :n_reliable] + 1e-9 * variances[:, :1]
+    drops = leading[:, :-1] / np.where(leading[:, 1:] > 0, leading[:, 1:], 1)
+    # A constant or repeated column ends every row's variances steeply, which must not hide a flat.
+    rank = (variances > 1e-9 * variances[:, :1]).sum(axis=1).max()
+    drops[:, rank - 1 :] = np.minimum(drops[:, rank - 1 :], _CLEAR_DROP)
+    wanted = np.where(drops.max(axis=1) >= _CLEAR_DROP, drops.argmax(axis=1) + 1, -1)
+    return np.array([(by_share(variances, share) == wanted).mean() for share in _SHARES])
+
+
+def _auto_n_neighbors(_model: "LocalPCAEstimator", table: Table) -> int:
+    """Thick flats look round until a neighbourhood is much wider than they are thick."""
+    least = int(np.clip(3 * table.n_columns, 15, 60))
+    sizes = [size for size in (least, 2 * least, 4 * least) if size <= min(table.n_rows // 10, 120)]
+    if len(sizes) < 2:
+        return least
+    best, cleanest = least, -1.0
+    for size in sizes:
+        clean = _clean_cuts(table, size).max()
+        if clean > max(cleanest + 0.042, _MIN_CLEAN):
+            best, cleanest = size, clean
+        if clean > 0.848:
+            break
+    return best
 
 
 def _auto_variance_share(model: "LocalPCAEstimator", table: Table) -> float:
-    """The share that most often cuts a neighbourhood's variances at their steepest drop.
-
-    A fixed share misreads some rows of every flat, and splits those of many dimensions.
-    """
-    variances = _probe_variances(model, table)
-    n_spanned = min(table.n_columns, min(model.n_neighbors_, table.n_rows) // 2)
-    leading = variances[:, :n_spanned] + 1e-9 * variances[:, :1]
-    is_usable = variances[:, 0] > 0
-    if n_spanned < 2 or not is_usable.any():
-        return _PAPERS_SHARE
-    drops = leading[is_usable, :-1] / leading[is_usable, 1:]
-    is_clear = drops.max(axis=1) >= _CLEAR_DROP
-    if is_clear.mean() < 0.25:
-        return _PAPERS_SHARE
-    clear, wanted = variances[is_usable][is_clear], drops[is_clear].argmax(axis=1) + 1
-    hits = np.array([(by_share(clear, share) == wanted).sum() for share in _SHARES])
-    best = np.flatnonzero(hits >= 0.98 * hits.max())
-    return _SHARES[best[len(best) // 2]]
+    """A fixed share misreads some rows of every flat, and splits flats of many dimensions."""
+    clean = _clean_cuts(table, model.n_neighbors_)
+    best = np.flatnonzero(clean >= 0.981 * clean.max())
+    return _SHARES[best[len(best) // 2]] if clean.max() > _MIN_CLEAN else _PAPERS_SHARE
 
 
 def _probe_flats(model: "LocalPCAEstimator", table: Table) -> tuple[Array, Array]:
     """For probe rows on flats: the variance off the flat, and the least along it."""
-    variances = _probe_variances(model, table)
+    variances = _probe_variances(table, model.n_neighbors_)
     n_dims = by_share(variances, model.variance_share_)
     is_flat = (n_dims > 0) & (n_dims < table.n_columns)
     if not is_flat.any():
@@ -74,7 +92,7 @@ def _auto_tilt(model: "LocalPCAEstimator", table: Table, least: float) -> float:
     """A few standard errors of a local flat's least certain direction."""
     across, along = _probe_flats(model, table)
     error = np.sqrt(np.quantile(across / along, 0.6) / model.n_neighbors_)
-    return np.clip(3 * error, least, 0.7)
+    return max(np.sin(np.arctan(3 * error)), least)
 
 
 def _around(rule: Callable[[Any, Table], float]) -> Callable[[Any, Table], Array]:
@@ -101,7 +119,7 @@ def tilt_parameter(*, least: float, default: Any) -> Any:
         auto=partial(_auto_tilt, least=least),
         above=0,
         at_most=1,
-        span=(0.02, 0.8),
+        span=(0.02, 1),
         log=True,
         loosen="raise",
         symbol="Δ",
@@ -117,8 +135,8 @@ class LocalPCAEstimator(Estimator):
     expected_failed_checks: ClassVar[dict[str, str]] = NO_BLOBS
 
     n_neighbors: int | Auto = n_neighbors_parameter(
-        lambda table: np.clip(3 * table.n_columns, 15, 60),
-        "three for each column, within 15 to 60",
+        _auto_n_neighbors,
+        "three for each column within 15 to 60, more while that shows flats more clearly",
         default="auto",
     )
     variance_share: float | Auto = real(

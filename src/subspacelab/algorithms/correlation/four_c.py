@@ -5,20 +5,28 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...core import common_parameters as common
 from ...core.clustering import rows_by_label
 from ...core.details import Radius
 from ...core.estimator import Estimator, Found
 from ...core.jit import Array, implements
 from ...core.parameters import Auto, fitted, integer, real
 from ...core.table import Table
+from ...engines import weighted_ball
 from ...engines.flats import flat_cluster
-from ...engines.local_pca import LocalFlats, by_ratio, local_flats, split_offset
+from ...engines.local_pca import LocalFlats, by_ratio, local_flats, local_variances, split_offset
 from ...engines.neighbourhoods import slots_of_rows, within_radius
-from ...engines.radius import shape_radius_parameter
+from ...engines.radius import probe_rows
 from ...engines.tiles import build_tiles
-from ...engines.weighted_ball import connect_weighted, cost_across, kappa_parameter
 from ._local_model import NO_BLOBS
+
+
+def _probe_costs(model: "FourC", table: Table) -> Array:
+    """Two rows differ across their flat by twice its variance there."""
+    around = within_radius(build_tiles(table.points), model.eps_, probe_rows(table.points, 100))
+    variances = local_variances(around)
+    n_dims = by_ratio(variances, model.weak_ratio)
+    is_weak = np.arange(variances.shape[1]) >= n_dims[:, None]
+    return 2 * variances.sum(axis=1, where=is_weak)[(n_dims > 0) & (n_dims < table.n_columns)]
 
 
 class FourC(Estimator):
@@ -38,8 +46,8 @@ class FourC(Estimator):
     title = "4C"
     expected_failed_checks: ClassVar[dict[str, str]] = NO_BLOBS
 
-    eps: float | Auto = shape_radius_parameter(default="auto")
-    min_samples: int | Auto = common.min_samples_parameter(default="auto")
+    eps: float | Auto = weighted_ball.eps_parameter(default="auto")
+    min_samples: int | Auto = weighted_ball.min_samples_parameter(default="auto")
     weak_ratio: float = real(
         default=0.1,
         above=0,
@@ -49,7 +57,7 @@ class FourC(Estimator):
         symbol="δ",
         help="A direction is tight if its variance is at most this share of the greatest.",
     )
-    kappa: float = kappa_parameter(default=50.0)
+    kappa: float | Auto = weighted_ball.kappa_parameter(_probe_costs, at_most=50, default="auto")
     max_flat_dims: int | Auto = integer(
         default="auto",
         auto=lambda _model, table: table.n_columns - 1,
@@ -62,6 +70,7 @@ class FourC(Estimator):
 
     eps_: float = fitted()
     min_samples_: int = fitted()
+    kappa_: float = fitted()
     max_flat_dims_: int = fitted()
     local_dims_: Array = fitted()
 
@@ -72,7 +81,9 @@ class FourC(Estimator):
         self.local_dims_ = flats.n_dims[slots_of_rows(tiles)]
 
         may_join = flats.n_dims <= self.max_flat_dims_
-        labels = connect_weighted(tiles, self.eps_, flats, self.kappa, self.min_samples_, may_join)
+        labels = weighted_ball.connect_weighted(
+            tiles, self.eps_, flats, self.kappa_, self.min_samples_, may_join
+        )
         clusters = [
             flat_cluster(table.points, rows, int(np.bincount(self.local_dims_[rows]).argmax()))
             for rows in rows_by_label(labels)
@@ -80,6 +91,6 @@ class FourC(Estimator):
         return Found(clusters, [Radius(self.eps_, "euclidean")])
 
 
-@implements(cost_across, LocalFlats)
+@implements(weighted_ball.cost_across, LocalFlats)
 def _cost_off_flat(flats: LocalFlats, centre: int, other: int) -> float:
     return split_offset(flats, centre, flats.points[other])[1]

@@ -5,16 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core import common_parameters as common
+from ...core.cluster import Cluster
 from ...core.estimator import Found
 from ...core.jit import Array, implements, inline
 from ...core.parameters import Auto, fitted, integer
+from ...core.progress import checkpoint
 from ...core.table import Table
-from ...engines.flats import flat_cluster
+from ...engines.flats import fit_flat
 from ...engines.local_pca import LocalFlats, cosine_between
-from ...engines.ordering import Pair, min_cluster_size_parameter, order_rows, separation, valleys
+from ...engines.ordering import (
+    Pair,
+    Valley,
+    min_cluster_size_parameter,
+    order_rows,
+    separation,
+    valleys,
+)
 from ...engines.radius import central_first
 from ._local_model import LocalPCAEstimator, tilt_parameter
 
+_N_REFITS = 3
 _WORK_PER_PAIR = 8000  # comparing two flats takes their dimensions times the columns
 
 
@@ -27,11 +37,13 @@ class HiCO(LocalPCAEstimator):
 
     Achtert, Böhm, Kröger, Zimek, "Mining Hierarchies of Correlation Clusters", SSDBM 2006. Two rows
     are as far apart as the dimension that their local flats span together, and then by Euclidean
-    distance. Offsets play no part in that dimension, so parallel flats share a valley; `ERiC` parts
-    them. `local_dims_` has each row's own dimension. Time is quadratic in the rows.
+    distance. Offsets play no part in that dimension, so parallel flats share a valley, and any two
+    lines share one of level 2; `ERiC` parts them. `local_dims_` has each row's own dimension. Time
+    is quadratic in the rows.
 
     The paper ends with the `Ordering`. Here its valleys are also clusters, at each level where one
-    has `min_cluster_size` rows of that level. A parent holds its children's rows too. A step is
+    has `min_cluster_size` rows of that level. A parent holds its children's rows too, but its flat
+    is fitted to the rows of its own level if it has that many, without the outlying ones. A step is
     never shorter than the whole pair to the `min_samples`-th nearest row.
 
     Departure: levels above `max_flat_dims` are not told apart, which keeps wide tables quick. Set
@@ -62,23 +74,32 @@ class HiCO(LocalPCAEstimator):
         flats = self._local_flats(table).take(rows)
         top = min(self.max_flat_dims_, table.n_columns - 1)
         stride = int(min(top, flats.n_dims.max()))
-        space = _Space(flats, self.max_tilt_**2, top, stride)
+        space = _HiCOSpace(flats, self.max_tilt_**2, top, stride)
         ordering = order_rows(space, rows, self.min_samples_, scratch_size=2 * stride**2)
 
         found = valleys(ordering, self.local_dims_, table.n_columns, self.min_cluster_size_)
-        clusters = [flat_cluster(table.points, v.rows, v.level, parents=v.parents) for v in found]
-        return Found(clusters, [ordering])
+        return Found([self._cluster(table, valley) for valley in found], [ordering])
+
+    def _cluster(self, table: Table, valley: Valley) -> Cluster:
+        checkpoint()
+        native = valley.rows[self.local_dims_[valley.rows] == valley.level]
+        points = table.points[native if len(native) >= self.min_cluster_size_ else valley.rows]
+        flat = fit_flat(points, valley.level)
+        for _ in range(_N_REFITS):  # a valley also holds strays that merely run the same way
+            distances = flat.distances(points)
+            flat = fit_flat(points[distances <= 2 * np.median(distances)], valley.level)
+        return flat.cluster(valley.rows, parents=valley.parents)
 
 
-class _Space(NamedTuple):
+class _HiCOSpace(NamedTuple):
     flats: LocalFlats
     max_outside: float  # the squared tilt
     top: int  # the highest level that is told apart
     stride: int  # of the two square matrices in the scratch array
 
 
-@implements(separation, _Space)
-def _separation(space: _Space, first: int, second: int, bound: Pair, scratch: Array) -> Pair:
+@implements(separation, _HiCOSpace)
+def _separation(space: _HiCOSpace, first: int, second: int, bound: Pair, scratch: Array) -> Pair:
     flats, n_columns = space.flats, space.flats.points.shape[1]
     n_first, n_second = flats.n_dims[first], flats.n_dims[second]
     level = max(n_first, n_second)
@@ -96,7 +117,7 @@ def _separation(space: _Space, first: int, second: int, bound: Pair, scratch: Ar
 
 
 @inline
-def _joint_dims(space: _Space, host: int, guest: int, limit: int, scratch: Array) -> int:
+def _joint_dims(space: _HiCOSpace, host: int, guest: int, limit: int, scratch: Array) -> int:
     """The host's dimension plus the guest's directions that stick out, counted until past `limit`.
 
     This is Gram-Schmidt on coordinates: a direction's row in `scratch` holds its cosines with the

@@ -18,10 +18,10 @@ from ...engines import preferences as preferred
 from ...engines.hierarchy import direct_parents
 from ...engines.ordering import Pair, order_rows, separation
 from ...engines.preferences import Preferences, cost_inside, cost_outside, n_shared
-from ...engines.radius import central_first, least_length, probe_rows
+from ...engines.radius import least_length, probe_rows
 
 _MAX_PROBED_COLUMNS = 50
-_TOLERANCES = np.geomspace(0.001, 0.06, 24)  # as shares of a column's range
+_TOLERANCES = np.geomspace(0.001, 0.08, 36)  # as shares of a column's range
 
 
 def _probed_columns(model: "DiSH", table: Table) -> list[Array]:
@@ -33,20 +33,37 @@ def _probed_columns(model: "DiSH", table: Table) -> list[Array]:
     return [np.sort(points[counts[:, dim], dim]) for dim in dims[::step]]
 
 
+def _without_far_values(values: Array) -> Array:
+    """A few wild ones would set the column's range."""
+    low, high = np.quantile(values, [0.02, 0.98], method="nearest")
+    is_near = (values >= 2 * low - high) & (values <= 2 * high - low)
+    return values[is_near] if high > low else values
+
+
+def _unrounded(values: Array) -> Array:
+    """Sorted values with their ties spread over the usual gap, lest rounding pass for a peak."""
+    distinct, first, counts = np.unique(values, return_index=True, return_counts=True)
+    shares = (np.arange(len(values)) - first.repeat(counts)) / counts.repeat(counts)
+    return np.sort(values + np.median(np.diff(distinct)) * shares)
+
+
 def _auto_eps(model: "DiSH", table: Table) -> float:
-    """Half as much again as the tolerance at which close pairs stand out most from chance."""
-    columns = [values for values in _probed_columns(model, table) if values[-1] > values[0]]
+    """Just past the least tolerance at which close pairs stand out most from chance."""
+    columns = [_without_far_values(values) for values in _probed_columns(model, table)]
+    columns = [_unrounded(values) for values in columns if np.ptp(values)]
     if not columns:
         return least_length(table.points)
     tolerances = np.median([np.ptp(values) for values in columns]) * _TOLERANCES * (1 + 1e-7)
-
-    def n_pairs(tolerance: float) -> int:
-        ends = (np.searchsorted(values, values + tolerance) for values in columns)
-        return sum((end - np.arange(1, len(end) + 1)).sum() for end in ends)
-
-    # Evenly spread values have as many pairs in a second stretch of distances as in the first.
-    excess = [(2 * n_pairs(near) - n_pairs(2 * near)) / np.sqrt(near) for near in tolerances]
-    return 1.5 * tolerances[np.argmax(excess)]
+    doubled = np.stack([tolerances, 2 * tolerances])
+    surplus = np.zeros(doubled.shape)
+    for values in columns:
+        ends = np.searchsorted(values, values + doubled[..., None])
+        n_pairs = len(values) * (len(values) - 1) / 2
+        if_even = n_pairs * (1 - np.maximum(1 - doubled / np.ptp(values), 0) ** 2)
+        surplus += (ends - np.arange(1, len(values) + 1)).sum(axis=2) - if_even
+    # A broad hump adds as much to a second stretch of distances as to the first; a peak does not.
+    scores = (2 * surplus[0] - surplus[1]) / np.sqrt(tolerances)
+    return 1.1 * tolerances[np.argmax(scores >= scores.max() - 0.07 * abs(scores.max()))]
 
 
 def _auto_min_samples(model: "DiSH", table: Table) -> int:
@@ -60,9 +77,9 @@ def _auto_min_samples(model: "DiSH", table: Table) -> int:
         for values in _probed_columns(model, table)
     ]
     pooled = np.concatenate(shares) if shares else np.zeros(1)
-    by_chance = table.n_rows * np.quantile(pooled, 0.95) * np.median(pooled)
-    clear = by_chance + np.sqrt(2 * np.log(2 * table.n_columns) * by_chance)
-    return max(2, round(min(max(clear, 0.5 * np.sqrt(table.n_rows)), table.n_rows / 8)))
+    by_chance = table.n_rows * np.quantile(pooled, [0.25, 0.95]).prod()
+    clear = 1.5 * by_chance + np.sqrt(2 * np.log(2 * table.n_columns) * by_chance)
+    return max(2, round(min(max(clear, 0.7 * np.sqrt(table.n_rows)), table.n_rows / 18)))
 
 
 class DiSH(Estimator):
@@ -112,26 +129,26 @@ class DiSH(Estimator):
     preferences_: Array = fitted()
 
     def _find(self, table: Table) -> Found:
-        rows = central_first(table.points)
-        points = table.points[rows]
-        allowed = preferred.is_foreground(table, points, self.ignore_background)
-        prefers = _preferred_columns(points, allowed, self.eps_, self.min_samples_)
-        self.preferences_ = prefers[np.argsort(rows)]
+        allowed = preferred.is_foreground(table, table.points, self.ignore_background)
+        min_samples = min(self.min_samples_, table.n_rows + 1)
+        prefers = _preferred_columns(table.points, allowed, self.eps_, min_samples)
+        self.preferences_ = prefers
 
-        max_cost = (2 * self.eps_) ** 2
-        space = _Space(preferred.preferences(points, prefers), max_cost)
-        ordering = order_rows(space, rows, self.min_samples_)
+        rows = preferred.walking_order(table.points, prefers)
+        max_cost = 4 * self.eps_ * self.eps_
+        space = _DiSHSpace(preferred.preferences(table.points[rows], prefers[rows]), max_cost)
+        ordering = order_rows(space, rows, min_samples)
 
-        shared = _shared_columns(ordering, self.preferences_)
+        shared = _shared_columns(ordering, prefers)
         groups = _group(table.points[ordering.order], shared, max_cost)
-        return Found(_hierarchy(groups, ordering.order, self.min_samples_, max_cost), [ordering])
+        return Found(_hierarchy(groups, ordering.order, min_samples, max_cost), [ordering])
 
 
 def _preferred_columns(points: Array, allowed: Array, eps: float, min_samples: int) -> Array:
     by_value = np.ascontiguousarray(points.argsort(axis=0).T)
     windows = np.empty((*points.shape, 2), np.int32)
     run_chunks(_find_windows, points.shape[1], points, by_value, eps, windows)
-    sizes = np.where(allowed, windows[..., 1] - windows[..., 0], 0)
+    sizes = np.ascontiguousarray(np.where(allowed, windows[..., 1] - windows[..., 0], 0))
     prefers = np.zeros(points.shape, bool)
     arguments = (points, by_value, windows, sizes, eps, min_samples, prefers)
     run_chunks(_search, len(points), *arguments, grain=32, stage="choosing columns")
@@ -217,13 +234,13 @@ def _keep_near(points: Array, row: int, dim: int, members: Array, eps: float) ->
     return n_kept
 
 
-class _Space(NamedTuple):
+class _DiSHSpace(NamedTuple):
     subspaces: Preferences
     max_cost: float
 
 
-@implements(separation, _Space)
-def _separation(space: _Space, first: int, second: int, bound: Pair, scratch: Array) -> Pair:
+@implements(separation, _DiSHSpace)
+def _separation(space: _DiSHSpace, first: int, second: int, bound: Pair, scratch: Array) -> Pair:
     """The columns that are not preferred by both, plus one if one flat runs beside the other."""
     subspaces = space.subspaces
     n_common = n_shared(subspaces, first, second)
@@ -258,8 +275,7 @@ class _Groups(NamedTuple):
 
 
 def _group(points: Array, shared: Array, max_cost: float) -> _Groups:
-    packed = np.packbits(shared, axis=1)
-    kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+    kinds = preferred.kind_numbers(shared)
     labels, centroids = run_kernel(_join_in_turn, read_only(points), shared, kinds, max_cost)
     founders, labels = np.unique(labels, return_inverse=True)
     return _Groups(labels, shared[founders], centroids[founders])

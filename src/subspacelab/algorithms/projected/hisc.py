@@ -1,6 +1,6 @@
 """HiSC."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,20 +14,32 @@ from ...engines import preferences as preferred
 from ...engines.neighbourhoods import n_neighbors_parameter, of_size
 from ...engines.ordering import Pair, min_cluster_size_parameter, order_rows, separation, valleys
 from ...engines.preferences import Preferences, cost_inside, cost_outside, n_shared
-from ...engines.radius import central_first, probe_rows
+from ...engines.radius import probe_rows
 from ...engines.tiles import build_tiles
 
 
-def _deviations(model: "HiSC", table: Table, rows: Array) -> tuple[Array, Array]:
-    """The rows' local variances, and which of them count."""
-    around = of_size(build_tiles(table.points), model.n_neighbors_, rows)
+def _deviations(model: "HiSC", table: Table, n_neighbors: int, rows: Array) -> Array:
+    """The rows' local variances; NaN where a row has the background."""
+    deviations = preferred.deviations(of_size(build_tiles(table.points), n_neighbors, rows))
     is_foreground = preferred.is_foreground(table, table.points[rows], model.ignore_background)
-    return preferred.deviations(around), is_foreground
+    return np.where(is_foreground, deviations, np.nan)
 
 
 def _probe_deviations(model: "HiSC", table: Table) -> Array:
-    deviations, is_foreground = _deviations(model, table, probe_rows(table.points))
-    return deviations[is_foreground]
+    return _deviations(model, table, model.n_neighbors_, probe_rows(table.points))
+
+
+def _auto_n_neighbors(model: "HiSC", table: Table) -> int:
+    """Too few neighbours are tight in every column, and too many reach past their cluster."""
+    rows = probe_rows(table.points)
+
+    def n_unclear(size: int) -> int:
+        variances = _deviations(model, table, size, rows)
+        dividing = preferred.dividing_variance(variances[~np.isnan(variances)])
+        return np.count_nonzero((variances > 0.6 * dividing) & (variances < dividing / 0.6))
+
+    sizes = [max(2, round(factor * np.log(table.n_rows))) for factor in (2.5, 4, 6, 9)]
+    return min(sorted({min(size, max(5, table.n_rows // 10)) for size in sizes}), key=n_unclear)
 
 
 class HiSC(Estimator):
@@ -49,9 +61,14 @@ class HiSC(Estimator):
     """
 
     family = "Density-based"
+    expected_failed_checks: ClassVar[dict[str, str]] = {
+        "check_clustering": "In round blobs, no column is tighter than another.",
+    }
 
     n_neighbors: int | Auto = n_neighbors_parameter(
-        lambda table: 2 * np.log(table.n_rows), "2 ln n", default="auto"
+        _auto_n_neighbors,
+        "the size from 2.5 ln n to 9 ln n that parts tight from free columns most clearly",
+        default="auto",
     )
     max_variance: float | Auto = preferred.max_variance_parameter(
         _probe_deviations, symbol="α", default="auto"
@@ -77,30 +94,36 @@ class HiSC(Estimator):
     preferences_: Array = fitted()
 
     def _find(self, table: Table) -> Found:
-        deviations, is_foreground = _deviations(self, table, np.arange(table.n_rows))
-        self.preferences_ = prefers = (deviations <= self.max_variance_) & is_foreground
+        deviations = _deviations(self, table, self.n_neighbors_, np.arange(table.n_rows))
+        self.preferences_ = prefers = deviations <= self.max_variance_
 
-        rows = central_first(table.points)
+        rows = preferred.walking_order(table.points, prefers)
         subspaces = preferred.preferences(table.points[rows], prefers[rows])
-        ordering = order_rows(_Space(subspaces, self.max_offset_**2), rows)
+        ordering = order_rows(_HiSCSpace(subspaces, self.max_offset_ * self.max_offset_), rows)
 
         clusters = []
         own_levels = table.n_columns - prefers.sum(axis=1)
         for valley in valleys(ordering, own_levels, table.n_columns, self.min_cluster_size_):
-            dims = preferred.majority_dims(prefers[valley.rows])
-            spreads = table.points[np.ix_(valley.rows, dims)].var(axis=0)
-            dims = dims[np.argsort(spreads, kind="stable")[: table.n_columns - valley.level]]
+            dims = _columns_of(table.points[valley.rows], prefers[valley.rows], valley.level)
             clusters.append(Cluster(valley.rows, dims, parents=valley.parents))
         return Found(clusters, [ordering])
 
 
-class _Space(NamedTuple):
+def _columns_of(points: Array, prefers: Array, level: int) -> Array:
+    """The tightest of the columns that most rows prefer; failing any, the most preferred one."""
+    dims = preferred.majority_dims(prefers)
+    if not len(dims):
+        return prefers.sum(axis=0).argmax(keepdims=True)
+    return dims[np.argsort(points[:, dims].var(axis=0), kind="stable")[: points.shape[1] - level]]
+
+
+class _HiSCSpace(NamedTuple):
     subspaces: Preferences
     max_cost: float
 
 
-@implements(separation, _Space)
-def _separation(space: _Space, first: int, second: int, bound: Pair, scratch: Array) -> Pair:
+@implements(separation, _HiSCSpace)
+def _separation(space: _HiSCSpace, first: int, second: int, bound: Pair, scratch: Array) -> Pair:
     """The columns that are not preferred by both, plus one if the rows are in parallel flats."""
     subspaces = space.subspaces
     level = subspaces.points.shape[1] - n_shared(subspaces, first, second)

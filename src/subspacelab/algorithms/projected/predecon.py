@@ -1,5 +1,7 @@
 """PreDeCon."""
 
+import numpy as np
+
 from ...core import common_parameters as common
 from ...core.cluster import Cluster
 from ...core.clustering import rows_by_label
@@ -9,19 +11,25 @@ from ...core.jit import Array, implements
 from ...core.parameters import Auto, fitted, integer
 from ...core.table import Table
 from ...engines import preferences as preferred
+from ...engines import weighted_ball
 from ...engines.neighbourhoods import slots_of_rows, within_radius
 from ...engines.preferences import Preferences, cost_inside
-from ...engines.radius import probe_rows, shape_radius_parameter
+from ...engines.radius import probe_rows
 from ...engines.tiles import build_tiles
-from ...engines.weighted_ball import connect_weighted, cost_across, kappa_parameter
 
 
 def _probe_deviations(model: "PreDeCon", table: Table) -> Array:
+    """Local variances of some rows that have neighbours; NaN where a row has the background."""
     rows = probe_rows(table.points)
     deviations = preferred.deviations(within_radius(build_tiles(table.points), model.eps_, rows))
-    has_company = deviations.any(axis=1, keepdims=True)
     is_foreground = preferred.is_foreground(table, table.points[rows], model.ignore_background)
-    return deviations[has_company & is_foreground]
+    return np.where(is_foreground, deviations, np.nan)[deviations.any(axis=1)]
+
+
+def _probe_costs(model: "PreDeCon", table: Table) -> Array:
+    deviations = _probe_deviations(model, table)
+    prefers = deviations <= model.max_variance_
+    return deviations.sum(axis=1, where=prefers)[prefers.any(axis=1)]
 
 
 class PreDeCon(Estimator):
@@ -41,12 +49,12 @@ class PreDeCon(Estimator):
 
     family = "Density-based"
 
-    eps: float | Auto = shape_radius_parameter(default="auto")
-    min_samples: int | Auto = common.min_samples_parameter(default="auto")
+    eps: float | Auto = weighted_ball.eps_parameter(default="auto")
+    min_samples: int | Auto = weighted_ball.min_samples_parameter(default="auto")
     max_variance: float | Auto = preferred.max_variance_parameter(
         _probe_deviations, symbol="δ", default="auto"
     )
-    kappa: float = kappa_parameter(default=20.0)
+    kappa: float | Auto = weighted_ball.kappa_parameter(_probe_costs, at_most=100, default="auto")
     max_tight_dims: int | Auto = integer(
         default="auto",
         auto=lambda _model, table: table.n_columns,
@@ -60,6 +68,7 @@ class PreDeCon(Estimator):
 
     eps_: float = fitted()
     min_samples_: int = fitted()
+    kappa_: float = fitted()
     max_variance_: float = fitted()
     max_tight_dims_: int = fitted()
     preferences_: Array = fitted()
@@ -72,8 +81,8 @@ class PreDeCon(Estimator):
 
         subspaces = preferred.preferences(tiles.points, prefers)
         may_join = prefers.sum(axis=1) <= self.max_tight_dims_
-        labels = connect_weighted(
-            tiles, self.eps_, subspaces, self.kappa, self.min_samples_, may_join
+        labels = weighted_ball.connect_weighted(
+            tiles, self.eps_, subspaces, self.kappa_, self.min_samples_, may_join
         )
         clusters = []
         for rows in rows_by_label(labels):
@@ -82,6 +91,6 @@ class PreDeCon(Estimator):
         return Found(clusters, [Radius(self.eps_, "euclidean")])
 
 
-@implements(cost_across, Preferences)
+@implements(weighted_ball.cost_across, Preferences)
 def _cost_in_preferred_columns(subspaces: Preferences, centre: int, other: int) -> float:
     return cost_inside(subspaces, centre, other, centre)

@@ -7,12 +7,12 @@ def distances(points, metric="euclidean"):
     return np.abs(gaps).sum(axis=2) if metric == "manhattan" else np.sqrt((gaps**2).sum(axis=2))
 
 
-def density_labels(near, remoteness, points, min_samples):
+def density_labels(near, remoteness, points, min_samples, may_join=True):
     """DBSCAN on a Boolean neighbour matrix; borders go to the nearest, then first, core point."""
-    core = near.sum(axis=1) >= min_samples
+    core = (near.sum(axis=1) >= min_samples) & may_join
     components = connected_components(near & core & core[:, None])[1]
     labels = np.where(core, components, -1)
-    for row in np.flatnonzero(~core):
+    for row in np.flatnonzero(~core & may_join):
         candidates = np.flatnonzero(near[row] & core)
         if len(candidates):
             best = min(candidates, key=lambda other: (remoteness[row, other], *points[other]))

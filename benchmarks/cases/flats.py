@@ -1,28 +1,21 @@
 """ORCLUS, CASH, LMCLUS, RANSACFlats, fractal and dimension induced clustering."""
 
-from functools import partial
-
 import subspacelab as sl
 
 from ..elki import elki
 from ..harness import Case, fitting
-
-
-def _flats(n_rows, n_columns, flat_dims=(2,) * 5, **options):
-    make = partial(sl.datasets.make_flats, n_rows, n_columns, flat_dims, random_state=0, **options)
-    dims = ", ".join(map(str, sorted(set(flat_dims))))
-    return f"flats of {dims} dimensions, {n_rows:,} x {n_columns}", make
+from ..workloads import flats
 
 
 def _tenfold(model, n_rows, *shape):
     name = type(model).__name__
-    return [Case(name, *_flats(size, *shape), fitting(model)) for size in (n_rows, 10 * n_rows)]
+    return [Case(name, *flats(size, *shape), fitting(model)) for size in (n_rows, 10 * n_rows)]
 
 
 CASES = [
     Case(
         "ORCLUS",
-        *_flats(50_000, 20, (15,) * 5, thickness=1.0),
+        *flats(50_000, 20, (15,) * 5, thickness=1.0),
         fitting(sl.ORCLUS(n_clusters=5, n_dims=5, seeds_per_cluster=10, n_init=1, random_state=0)),
         [
             elki(
@@ -34,7 +27,7 @@ CASES = [
     ),
     Case(
         "CASH",
-        *_flats(10_000, 3),
+        *flats(10_000, 3),
         fitting(sl.CASH(min_samples=1000, max_level=8, jitter=1, min_flat_dims=2)),
         [
             elki(
@@ -45,7 +38,7 @@ CASES = [
     ),
     Case(
         "LMCLUS",
-        *_flats(10_000, 10),
+        *flats(10_000, 10),
         fitting(
             sl.LMCLUS(
                 max_flat_dims=2,

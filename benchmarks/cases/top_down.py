@@ -14,10 +14,11 @@ from subspacelab.algorithms.projected.findit import sample_size
 from tests.twins import top_down as twin
 
 from ..elki import elki
-from ..harness import Case, Peer, fitting, labelling
+from ..harness import Case, Peer, agreement, fitting, labelling
 from ..workloads import axis
 from .classics import _on_planted_rows, _subspaces_named
 
+_FINDIT = fitting(sl.FINDIT(random_state=0))
 _ELKI_DOC = "subspace.DOC -doc.alpha 0.1 -doc.beta 0.6 -doc.w 6"
 
 
@@ -56,7 +57,7 @@ def _with_memory(data, found):
     return f"{_subspaces_named(data, found)}, extra memory {share:.0%} of the input"
 
 
-def _growth(model, numpy_twin, n_rows, n_columns, quality=_subspaces_named):
+def _growth(model, numpy_twin, n_rows, n_columns, quality=agreement):
     """Against the twin; then with ten times the rows, and with ten times the columns."""
     name, ours = type(model).__name__, fitting(model)
     peers = [Peer("numpy twin", labelling(numpy_twin))]
@@ -84,13 +85,9 @@ CASES = [
     ),
     *_growth(sl.MineClus(width=6, min_density=0.1, random_state=0), _mineclus_twin, 10_000, 20),
     *_growth(sl.FINDIT(random_state=0), _findit_twin, 100_000, 10),
-    Case(
-        "FINDIT", *_parsons(100_000, 20), fitting(sl.FINDIT(random_state=0)), (), _subspaces_named
-    ),
-    Case(
-        "FINDIT", *_parsons(100_000, 100), fitting(sl.FINDIT(random_state=0)), (), _subspaces_named
-    ),
-    Case("FINDIT", *_parsons(5_000_000, 20), fitting(sl.FINDIT(random_state=0)), (), _with_memory),
+    Case("FINDIT", *_parsons(100_000, 20), _FINDIT, (), _subspaces_named),
+    Case("FINDIT", *_parsons(100_000, 100), _FINDIT, (), _subspaces_named),
+    Case("FINDIT", *_parsons(5_000_000, 20), _FINDIT, (), _with_memory),
     *_growth(sl.COSA(), _cosa_twin, 400, 10),
     *_growth(sl.EWKM(5, random_state=0), partial(_soft_twin, "EWKM"), 50_000, 10, _on_planted_rows),
     *_growth(sl.LAC(5, random_state=0), partial(_soft_twin, "LAC"), 50_000, 10, _on_planted_rows),

@@ -15,12 +15,14 @@ from subspacelab.algorithms.projected.doc import (
 from subspacelab.algorithms.projected.mineclus import MineClus
 from subspacelab.core import bitsets
 from subspacelab.engines.assignment import assign_boxes
-from subspacelab.engines.pivots import best_itemset, climb, near_words
+from subspacelab.engines.chance import _surprise, near_words
+from subspacelab.engines.pivots import best_itemset, climb
 from support import random_points, seeds, subspaces
 from twins import top_down as twin
 
 RUNNING = np.zeros(1, np.uint8)
 each = pytest.mark.parametrize("kind", [DOC, FastDOC, MineClus])
+each_and_findit = pytest.mark.parametrize("kind", [DOC, FastDOC, MineClus, sl.FINDIT])
 
 
 def words_of(near):
@@ -64,6 +66,8 @@ def test_searches_match_numpy(seed):
     words = near_words(points.T.copy(), points[0], width)
     np.testing.assert_array_equal(words, words_of(near))
 
+    assert _surprise(words, len(points)) == pytest.approx(twin.surprise(near[1:]), abs=1e-6)
+
     def quality(dims):
         return twin.quality(near, dims, min_size, trade_off)
 
@@ -78,7 +82,7 @@ def test_searches_match_numpy(seed):
     assert _widest_trial(words, 0, trials, 99) == (agreed.sum(1).argmax() if agreed.any() else -1)
 
     dims = rng.random(points.shape[1]) < 0.5
-    support = climb(words, dims, len(points), min_size, gain)
+    support = climb(words, dims, len(points), min_size, np.full(len(dims), gain))
     assert support == (near[:, dims].all(axis=1).sum() if best else 0)
     for toggled in dims ^ np.eye(len(dims), dtype=bool):
         assert quality(np.flatnonzero(toggled)) <= quality(np.flatnonzero(dims)) * (1 + 1e-8)
@@ -104,6 +108,44 @@ def test_recovers_rows_columns_and_noise(kind, seed):
     model = kind(random_state=seed).fit(data)
     assert subspaces(model.clustering_) == subspaces(data.truth)
     assert adjusted_rand_score(data.labels, model.labels_) > 0.95
+
+
+@each_and_findit
+@pytest.mark.parametrize("background", ["gaussian", "skewed"])
+def test_hump_of_a_column_is_no_cluster(kind, background):
+    scores = []
+    for seed in range(3):
+        data = sl.datasets.make_subspace_clusters(2000, background=background, random_state=seed)
+        scores.append(sl.metrics.e4sc(data.truth, kind(random_state=seed).fit(data).clustering_))
+    assert np.mean(scores) > 0.85
+
+
+@each_and_findit
+def test_copied_columns_and_a_far_outlier_change_nothing(kind):
+    data = sl.datasets.make_subspace_clusters(600, 8, 3, 4, random_state=3)
+    X = np.column_stack([data.X, data.X.iloc[:, :2]])
+    X[np.argmin(data.labels)] = 1e4
+    model = kind(random_state=0).fit(X)
+    assert adjusted_rand_score(data.labels, model.labels_) > 0.97
+    copied = [(*dims, *(dim + 8 for dim in dims if dim < 2)) for dims in subspaces(data.truth)]
+    assert subspaces(model.clustering_) == sorted(copied)
+
+
+@each_and_findit
+def test_independent_columns_hold_no_cluster(kind):
+    rng = np.random.default_rng(0)
+    for X in (rng.integers(5, size=(1000, 15)), rng.normal(size=(1000, 15))):
+        assert not len(kind(random_state=0).fit(X).clustering_)
+
+
+def test_trials_see_more_columns_than_a_word_holds():
+    rng = np.random.default_rng(0)
+    near, trials = rng.random((150, 200)) < 0.8, rng.integers(1, 150, size=(50, 3))
+    agreed = near[trials].all(axis=1)
+    assert _widest_trial(words_of(near), 0, trials, 999) == agreed.sum(axis=1).argmax()
+    quality, _ = _best_trial(RUNNING, words_of(near), 0, trials, 1, 0.1, -np.inf)
+    expected = [np.log(near[:, dims].all(axis=1).sum()) + 0.1 * dims.sum() for dims in agreed]
+    assert quality == pytest.approx(max(expected))
 
 
 @each
@@ -153,11 +195,12 @@ def test_overlap_gives_a_row_to_both_boxes():
     np.testing.assert_array_equal(both.predict(X), both.labels_)
 
 
-def test_mineclus_merges_the_parts_of_a_long_cluster():
+def test_mineclus_merges_clusters_that_meet():
     X = np.random.default_rng(0).uniform(0, 100, (1200, 6))
-    X[:600, :3] = X[:600, :3] * [0.25, 0.03, 0.03] + 20
+    X[:600, :2] = X[:600, :2] * 0.03 + 20
+    X[:300, 2], X[300:600, 3] = X[:300, 2] * 0.03 + 40, X[300:600, 3] * 0.03 + 40
     X[600:900, 3:] = X[600:900, 3:] * 0.03 + 70
-    assert len(MineClus(3, random_state=0).fit(X).clustering_) > 2
+    assert len(MineClus(3, random_state=0).fit(X).clustering_) == 3
     model = MineClus(3, n_clusters=2, random_state=0).fit(X)
     assert adjusted_rand_score(np.repeat([0, 1, -1], [600, 300, 300]), model.labels_) > 0.9
     np.testing.assert_array_equal(model.predict(X), model.labels_)

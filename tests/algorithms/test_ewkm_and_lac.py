@@ -88,6 +88,14 @@ def test_recovers_rows_and_columns(kind, seed):
 
 
 @each
+@pytest.mark.parametrize("scale", [1e-150, 1e150])
+def test_extreme_units_give_the_same_groups(kind, scale):
+    X = sl.datasets.make_subspace_clusters(300, 5, 3, 3, random_state=0).X
+    plain, scaled = (kind(3, random_state=0).fit(values).labels_ for values in (X, X * scale))
+    np.testing.assert_array_equal(plain, scaled)
+
+
+@each
 def test_constant_column_has_no_weight(kind):
     X = sl.datasets.make_subspace_clusters(300, 5, 3, 3, random_state=0).X.assign(constant=7.0)
     assert not kind(3, random_state=0).fit(X).weights_[:, -1].any()

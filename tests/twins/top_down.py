@@ -67,6 +67,21 @@ def first_box(points, centres, reaches):
     return labels
 
 
+def surprise(near):
+    """The greatest Poisson log-likelihood ratio of a box that gains its best column each time."""
+    shares, inside, expected, ratios = near.mean(axis=0), np.ones(len(near), bool), len(near), [0]
+    open_dims = list(range(near.shape[1]))
+    while open_dims := [dim for dim in open_dims if near[inside, dim].any()]:
+        sizes = near[inside][:, open_dims].sum(axis=0)
+        chances = np.minimum(expected * shares[open_dims], sizes)
+        ratio = sizes * np.log(sizes / chances) - sizes + chances
+        best = (ratio + 1e-6 * sizes).argmax()
+        dim = open_dims.pop(best)
+        inside, expected = inside & near[:, dim], expected * shares[dim]
+        ratios.append(ratio[best])
+    return max(ratios)
+
+
 def quality(near, dims, min_size, trade_off):
     support = near[:, dims].all(axis=1).sum()
     return support / trade_off ** len(dims) if len(dims) and support >= min_size else 0

@@ -12,13 +12,14 @@ import numpy as np
 from scipy import special
 
 from ..core import bitsets
-from ..core.jit import Array, halted, kernel, popcount, read_only
+from ..core.jit import Array, halted, kernel, popcount
 from ..core.table import Table
+from .chance import Margins, clearly_above, near_words
 from .lattice import count_common
 
 MARGIN = 1e-9  # a quality must be better by this much, so that rounding settles no tie
 _RECENTRINGS = 3
-_CHANCE_LEVEL = 0.05
+_CHANCE_LEVEL = 0.01
 _MIN_EXCESS = 1.25
 _MAX_REACH_IN_DEVIATIONS = 4.5
 
@@ -44,11 +45,6 @@ def stacked(windows: list[Window], n_columns: int) -> tuple[Array, Array]:
     return both[:, 0], both[:, 1]
 
 
-def fair_trade_off(coverage: float) -> float:
-    """A beta well above what chance leaves in a side that covers this share of a column."""
-    return float(np.clip(min(2 * coverage, np.sqrt(coverage)), 0.25, 0.9))
-
-
 def skipped_values(table: Table, ignore_background: bool) -> Array:
     """For each column, the value that is near nothing, or NaN."""
     return table.background if ignore_background else np.full(table.n_columns, np.nan)
@@ -66,8 +62,7 @@ class Pool:
     """The rows among which a box is sought, as from `columns_of`, and the terms of the search."""
 
     columns: Array
-    low: Array
-    high: Array
+    margins: Margins
     width: float
     min_size: int
     gain: float
@@ -95,7 +90,8 @@ class Pool:
         centre, dims = window.centre, window.dims
         for _ in range(_RECENTRINGS):
             words = self.words(centre)
-            if not climb(words, dims, self.n_rows, self.min_size, self.gain):
+            gains = -np.log(clearly_above(self._expected(centre, dims, words)))
+            if not climb(words, dims, self.n_rows, self.min_size, np.minimum(gains, self.gain)):
                 break
             window = Window.around(centre, dims, self.width)
             rows = bitsets.unpack(np.bitwise_and.reduce(words[dims]))
@@ -103,22 +99,39 @@ class Pool:
         size = int(self.holds(window).sum())
         return window if size >= self.min_size and self._beats_chance(window, size) else None
 
-    def _chances(self, window: Window) -> Array:
-        """For each of its columns, the share of the range that the box covers."""
-        dims = window.dims
-        centre, reach, low, high = (part[dims] for part in (*window, self.low, self.high))
-        covered = np.minimum(centre + reach, high) - np.maximum(centre - reach, low)
-        return np.divide(covered, high - low, out=np.ones(len(low)), where=high > low)
+    def _expected(self, centre: Array, dims: Array, words: Array) -> Array:
+        """For each column, the share of the box's rows that it might keep with no cluster there.
+
+        A column may be bell-shaped or skewed, so this goes by the rows just beside the box.
+        """
+        inside, one_short = _hits(words, dims, self.n_rows)
+        lines = np.where(dims[:, None], inside | (one_short & ~words), inside)
+        shares, reach = [], self.width * 0.4999
+        for middle in (centre - 1.5 * self.width, centre + 1.5 * self.width):
+            length = self.margins.covered(middle, reach)
+            count = np.bitwise_count(lines & near_words(self.columns, middle, reach)).sum(axis=1)
+            shares.append((count + np.sqrt(count)) / np.where(length > reach, length, np.nan))
+        thinner, fuller = np.fmin(*shares), np.fmax(*shares)
+        # A side that is far fuller than the other holds another cluster.
+        beside = np.minimum((thinner + fuller) / 2, 1.5 * thinner)
+        n_rows = np.maximum(np.bitwise_count(lines).sum(axis=1), 1)
+        expected = beside * self.margins.covered(centre, self.width) / n_rows
+        return np.fmax(expected, 1 / self.margins.n_values)
 
     def _beats_chance(self, window: Window, size: int) -> bool:
-        """A binomial test against uniform rows, allowing for all the boxes of its shape."""
-        chances = self._chances(window)
-        chance = chances.prod()
-        if not len(chances) or size < _MIN_EXCESS * chance * self.n_rows:
+        """A binomial test against independent columns, allowing for all the boxes of its shape."""
+        centre, dims = window.centre, window.dims
+        words = self.words(centre)
+        expected = self._expected(centre, dims, words)[dims]
+        even = self.margins.chances(*window)[dims]
+        marginal = np.bitwise_count(words[dims]).sum(axis=1) / self.n_rows
+        # A column's own share is the fair one, unless it is due to the box.
+        chance = np.maximum(even, np.minimum(clearly_above(expected), marginal)).prod()
+        if not dims.any() or size < _MIN_EXCESS * chance * self.n_rows:
             return False
         tail = special.bdtrc(size - 1, self.n_rows, chance)
-        n_subspaces = special.binom(len(self.columns), len(chances))
-        return bool(tail == 0 or tail <= _CHANCE_LEVEL * chance / n_subspaces)
+        n_subspaces = special.binom(len(dims), dims.sum())
+        return bool(tail == 0 or tail <= _CHANCE_LEVEL * even.prod() / n_subspaces)
 
     def fitted(self, window: Window) -> Window:
         """The box with each side moved to where its rows thin out to twice the background."""
@@ -128,7 +141,8 @@ class Pool:
         n_misses = misses.sum(axis=0)
         if n_misses.all():
             return window
-        outside = np.maximum(1 - self._chances(window), 0.1) * (self.high - self.low)[dims]
+        ranges = self.margins.ranges
+        outside = np.maximum(ranges - self.margins.covered(*window), ranges / 10)[dims]
         reaches = window.reaches.copy()
         for slot, dim in enumerate(dims):
             # These rows are inside in every other column.
@@ -150,29 +164,11 @@ def _medians(columns: Array) -> Array:
     return (ordered[lines, (counts - 1) // 2] + ordered[lines, counts // 2]) / 2
 
 
-def near_words(columns: Array, centre: Array, width: float) -> Array:
-    """For each column, the bitset of the rows within `width` of `centre`."""
-    return _near_words(read_only(columns), np.array(centre), width)
-
-
 @kernel
-def _near_words(columns: Array, centre: Array, width: float) -> Array:
-    words = np.empty((len(columns), (columns.shape[1] + 63) // 64), np.uint64)
-    for dim in range(len(columns)):
-        middle = centre[dim]
-        for word in range(words.shape[1]):
-            values, bits = columns[dim, 64 * word : 64 * word + 64], np.uint64(0)
-            for position in range(len(values)):
-                bits |= np.uint64(abs(values[position] - middle) <= width) << np.uint64(position)
-            words[dim, word] = bits
-    return words
-
-
-@kernel
-def climb(words: Array, dims: Array, n_rows: int, min_size: int, gain: float) -> int:
+def climb(words: Array, dims: Array, n_rows: int, min_size: int, gains: Array) -> int:
     """Toggle the best column of the mask `dims` until none helps; give the support, or 0.
 
-    A box with too few rows loses columns until it has enough.
+    Each column has its own gain. A box with too few rows loses columns until it has enough.
     """
     while True:
         inside, one_short = _hits(words, dims, n_rows)
@@ -182,10 +178,10 @@ def climb(words: Array, dims: Array, n_rows: int, min_size: int, gain: float) ->
         for dim in range(len(words)):
             if dims[dim] and (n_dims > 1 or not is_valid):
                 freed = count_common(one_short, one_short) - count_common(one_short, words[dim])
-                quality = np.log(max(support + freed, 0.5)) - gain
+                quality = np.log(max(support + freed, 0.5)) - gains[dim]
             else:
                 size = 0 if dims[dim] else count_common(inside, words[dim])
-                quality = np.log(size) + gain if size >= min_size else -np.inf
+                quality = np.log(size) + gains[dim] if size >= min_size else -np.inf
             if quality > to_beat + MARGIN:
                 best, to_beat = dim, quality
         if best < 0:

@@ -11,22 +11,14 @@ from ...core.cluster import Cluster
 from ...core.clustering import rows_by_label
 from ...core.details import Centres
 from ...core.estimator import Estimator, Found
-from ...core.jit import Array, kernel
+from ...core.jit import Array
 from ...core.parameters import Auto, fitted, flag, integer, real
-from ...core.progress import checkpoint, report
+from ...core.progress import report
 from ...core.table import Table
-from ...core.threads import run_chunks, run_each
+from ...core.threads import run_chunks
 from ...engines.assignment import assign_boxes
-from ...engines.lattice import count_common
-from ...engines.pivots import (
-    Pool,
-    Window,
-    columns_of,
-    fair_trade_off,
-    near_words,
-    skipped_values,
-    stacked,
-)
+from ...engines.chance import PILOT_ROWS, USUAL_WIDTH, Margins, fair_trade_off, telling_width
+from ...engines.pivots import Pool, Window, columns_of, skipped_values, stacked
 
 # From (halt, pivot's row, its words, the score to beat) to (a score, a mask of columns).
 PivotSearch = Callable[[Array, int, Array, float], tuple[float, Array]]
@@ -35,62 +27,27 @@ _MIN_SAMPLE = 4096
 _SAMPLED_PER_CLUSTER = 100
 _PIVOTS_PER_GROUP = 10
 _BOXES_TRIED = 3
-_WIDTH_MARGIN = 1.2  # the likeliest boxes clip a cluster's tails
-_PILOT_ROWS = 1024
-_PILOT_PIVOTS = 48
-_PILOT_DIMS = 12
 _PILOT_WIDTHS = np.geomspace(0.0021, 0.33, 20)  # as shares of a typical column's range
 
 
 def _auto_width(model: "BoxModel", table: Table) -> float:
     """The half-width at which boxes grown around random pivots are the least likely by chance."""
     rows = common.make_rng(model.random_state).choice(
-        table.n_rows, min(table.n_rows, _PILOT_ROWS), replace=False
+        table.n_rows, min(table.n_rows, PILOT_ROWS), replace=False
     )
     columns = columns_of(table, rows, skipped_values(table, model.ignore_background))
+    margins = Margins.of(table)
+    columns[margins.is_copy] = np.nan
     extents = np.fmax.reduce(columns, axis=1) - np.fmin.reduce(columns, axis=1)
+    extents = np.minimum(extents, margins.ranges)
     if not (extents > 0).any():
         return float((table.high - table.low).max()) / 10 or 1.0
-    widths = _PILOT_WIDTHS * np.median(extents[extents > 0])
-    pivots = columns[:, :_PILOT_PIVOTS].T
-
-    def surprise(width: float) -> float:
-        checkpoint()
-        return sum(_surprise(near_words(columns, pivot, width), len(rows)) for pivot in pivots)
-
-    surprises = np.array(run_each(surprise, list(widths)))
-    # Where no two columns go together there is nothing to go by.
-    return _WIDTH_MARGIN * widths[surprises.argmax()] if surprises.max() > 0 else widths[-1] / 4
-
-
-@kernel
-def _surprise(words: Array, n_rows: int) -> float:
-    """The greatest log-likelihood ratio, against independent columns, as a box gains columns."""
-    sizes = np.empty(len(words))
-    for dim in range(len(words)):
-        sizes[dim] = count_common(words[dim], words[dim]) - 1  # the pivot is no evidence
-    inside = ~np.zeros(words.shape[1], np.uint64)
-    expected, greatest = n_rows - 1.0, 0.0
-    for _ in range(_PILOT_DIMS):
-        best, most, support = -1, -1.0, 0
-        for dim in range(len(words)):
-            size = count_common(inside, words[dim]) - 1
-            if sizes[dim] > 0 and size > 0:
-                chance = expected * sizes[dim] / (n_rows - 1)
-                ratio = size * np.log(max(size / chance, 1)) - max(size - chance, 0)
-                if ratio + 1e-6 * size > most:
-                    best, most, support = dim, ratio + 1e-6 * size, size
-        if best < 0:
-            break
-        expected *= sizes[best] / (n_rows - 1)
-        sizes[best], greatest = 0, max(greatest, most - 1e-6 * support)
-        for word in range(len(inside)):
-            inside[word] &= words[best, word]
-    return greatest
+    extent = float(np.median(extents[extents > 0]))
+    return telling_width(columns, _PILOT_WIDTHS * extent) or USUAL_WIDTH * extent
 
 
 def _auto_trade_off(model: "BoxModel", table: Table) -> float:
-    ranges = table.high - table.low
+    ranges = Margins.of(table).ranges
     ranges = ranges[ranges > 2 * model.width_]
     return fair_trade_off(2 * model.width_ / np.median(ranges) if len(ranges) else 0)
 
@@ -194,15 +151,16 @@ class BoxModel(Estimator):
             remaining = remaining[~inside]
         return windows, sizes
 
-    def _is_spanned(self, table: Table) -> Array:
-        return table.high - table.low <= 2 * self.width_
+    @property
+    def _is_spanned(self) -> Array:
+        return self._margins.ranges <= 2 * self.width_
 
     def _pool(self, table: Table, rows: Array, min_size: int) -> Pool:
         columns = columns_of(table, rows, self.skipped_)
         if self._is_refined:
-            columns[self._is_spanned(table)] = np.nan
+            columns[self._is_spanned | self._margins.is_copy] = np.nan
         width, gain = self.width_ * (1 + 1e-12), -math.log(self.trade_off_)
-        return Pool(columns, table.low, table.high, width, min_size, gain)
+        return Pool(columns, self._margins, width, min_size, gain)
 
     def _best_window(self, pool: Pool, rng: np.random.Generator) -> Window | None:
         pivots = rng.permutation(pool.n_rows)[: math.ceil(2 * pool.n_rows / pool.min_size)]
@@ -236,14 +194,16 @@ class BoxModel(Estimator):
 
     def _found(self, table: Table) -> Found:
         self.skipped_ = skipped_values(table, self.ignore_background)
+        self._margins = Margins.of(table)
         # A box that spans every column is left to take all rows, so that the hint names the cure.
-        self._is_refined = not (self.as_published or self._is_spanned(table).all())
+        self._is_refined = not (self.as_published or self._is_spanned.all())
         windows, sizes = self._carve(table)
         groups = self._groups(windows, sizes)
         cluster_of = {box: cluster for cluster, boxes in enumerate(groups) for box in boxes}
         kept = sorted(cluster_of)
         self.box_clusters_ = np.array([cluster_of[box] for box in kept], np.intp)
-        self.box_centres_, self.box_reaches_ = stacked([windows[b] for b in kept], table.n_columns)
+        sides = stacked([windows[box] for box in kept], table.n_columns)
+        self.box_centres_, self.box_reaches_ = (part[:, self._margins.originals] for part in sides)
         own_boxes = rows_by_label(self.box_clusters_)
         if self.overlap:
             members = [self._assign(table, boxes) >= 0 for boxes in own_boxes]

@@ -50,7 +50,9 @@ def auto_bandwidth(table: Table) -> float:
     variances = about_first.variances[0]
     if not variances.any():
         return 1.0
-    return _BANDWIDTH_IN_VARIANCES * float(np.average(variances, weights=variances))
+    return _BANDWIDTH_IN_VARIANCES * float(
+        np.average(variances, weights=variances / variances.max())
+    )
 
 
 class _Groups(NamedTuple):

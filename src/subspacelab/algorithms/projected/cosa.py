@@ -76,7 +76,7 @@ def dissimilarities(
     exponents = scaled.values / eta
     down = np.exp(-np.clip(exponents, -_MAX_EXPONENT, _MAX_EXPONENT))
     up = np.where(scaled.is_targeted, 1, 1 / down)
-    is_extreme = (np.abs(exponents) > _MAX_EXPONENT).any(axis=1)
+    is_extreme = np.abs(exponents).max(axis=1) > _MAX_EXPONENT
     terms = _Terms(up, down, weights, exponents, scaled.is_targeted, is_extreme, eta, by_column)
     grain = 500_000 // (_TILE * len(out) * (20 + weights.shape[1]))
     run_chunks(_fill, math.ceil(len(out) / _TILE), terms, out, grain=grain)

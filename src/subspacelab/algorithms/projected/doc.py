@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...core.estimator import Found
-from ...core.jit import Array, bit, halted, inline, kernel, lowest_bit
+from ...core.jit import Array, halted, inline, kernel, lowest_bit, popcount
 from ...core.parameters import integer
 from ...core.table import Table
 from ...engines.pivots import MARGIN, Pool, support_of
@@ -34,30 +34,57 @@ def _draw_trials(pool: Pool, size: int, count: int, rng: np.random.Generator) ->
 @kernel
 def _itemsets(words: Array, pivot: int) -> Array:
     """For each row, the bitset of the columns in which it is near; none for the pivot itself."""
-    itemsets = np.zeros((64 * words.shape[1], (len(words) + 63) // 64), np.uint64)
-    for dim in range(len(words)):
+    itemsets = np.empty((64 * words.shape[1], (len(words) + 63) // 64), np.uint64)
+    square = np.empty(64, np.uint64)
+    for part in range(itemsets.shape[1]):
         for word in range(words.shape[1]):
-            rows = words[dim, word]
-            while rows:
-                row = 64 * word + lowest_bit(rows)
-                itemsets[row, dim // 64] |= bit(dim % 64) if row != pivot else np.uint64(0)
-                rows &= rows - np.uint64(1)
+            for line in range(64):
+                dim = 64 * part + line
+                square[line] = words[dim, word] if dim < len(words) else np.uint64(0)
+            _transpose(square)
+            for line in range(64):
+                itemsets[64 * word + line, part] = square[line]
+        itemsets[pivot, part] = 0
     return itemsets
 
 
 @inline
-def _shared_dims(itemsets: Array, trials: Array, trial: int, out: Array) -> int:
-    """List the columns in which all the trial's rows are near, and count them."""
-    count = 0
-    for word in range(itemsets.shape[1]):
-        shared = ~np.uint64(0)
-        for slot in range(trials.shape[1]):
-            shared &= itemsets[np.uint64(trials[trial, slot]), word]
-        while shared:
-            out[count] = 64 * word + lowest_bit(shared)
-            count += 1
-            shared &= shared - np.uint64(1)
+def _transpose(square: Array) -> None:
+    """Mirror 64 x 64 bits, by swapping the off-diagonal quarters of ever smaller squares."""
+    side, mask = 32, np.uint64(0xFFFFFFFF)
+    while side:
+        for first in range(0, 64, 2 * side):
+            for line in range(first, first + side):
+                differing = (square[line] >> np.uint64(side) ^ square[line + side]) & mask
+                square[line] ^= differing << np.uint64(side)
+                square[line + side] ^= differing
+        side //= 2
+        mask ^= mask << np.uint64(side)
+
+
+@inline
+def _share(itemsets: Array, trials: Array, trial: int, shared: Array) -> int:
+    """Set the bits of the columns in which all the trial's rows are near, and count them."""
+    count, first, last = 0, np.uint64(trials[trial, 0]), np.uint64(trials[trial, -1])
+    for word in range(len(shared)):
+        shared[word] = itemsets[first, word] & itemsets[last, word]
+    for slot in range(1, trials.shape[1] - 1):
+        for word in range(len(shared)):
+            shared[word] &= itemsets[np.uint64(trials[trial, slot]), word]
+    for word in range(len(shared)):
+        count += popcount(shared[word])
     return count
+
+
+@inline
+def _list_bits(bits: Array, out: Array) -> None:
+    count = 0
+    for word in range(len(bits)):
+        left = bits[word]
+        while left:
+            out[count] = 64 * word + lowest_bit(left)
+            count += 1
+            left &= left - np.uint64(1)
 
 
 @kernel
@@ -66,12 +93,13 @@ def _best_trial(
 ) -> tuple[float, int]:
     """The greatest quality above `floor`, and its trial, or -1."""
     itemsets, dims = _itemsets(words, pivot), np.empty(len(words), np.intp)
-    scratch = np.empty(words.shape[1], np.uint64)
+    scratch, shared = np.empty(words.shape[1], np.uint64), np.empty(itemsets.shape[1], np.uint64)
     best, quality = -1, floor
     fewest_dims = (quality - np.log(len(itemsets))) / gain
     for trial in range(len(trials)):
-        n_dims = _shared_dims(itemsets, trials, trial, dims)
+        n_dims = _share(itemsets, trials, trial, shared)
         if n_dims and n_dims >= fewest_dims and not halted(halt):
+            _list_bits(shared, dims)
             needed = max(min_size, np.exp(quality + MARGIN - gain * n_dims))
             support = support_of(words, dims[:n_dims], needed, scratch)
             if support >= needed:
@@ -83,10 +111,11 @@ def _best_trial(
 @kernel
 def _widest_trial(words: Array, pivot: int, trials: Array, enough: int) -> int:
     """The first trial with the most columns, or with `enough`; -1 if none has any."""
-    itemsets, dims = _itemsets(words, pivot), np.empty(len(words), np.intp)
+    itemsets = _itemsets(words, pivot)
+    shared = np.empty(itemsets.shape[1], np.uint64)
     best, most = -1, 0
     for trial in range(len(trials)):
-        n_dims = _shared_dims(itemsets, trials, trial, dims)
+        n_dims = _share(itemsets, trials, trial, shared)
         if n_dims > most:
             best, most = trial, n_dims
             if most >= enough:
@@ -115,10 +144,13 @@ class DOC(BoxModel):
     paper's guarantee is lost. So it is from `trade_off=0.5` up, where r is not defined. All pivots
     of a round are tried with the same sets of rows, which leaves the guarantee as it is.
 
-    Refinements, which `as_published` turns off: each box is sought on a sample of 4,096 rows, or
-    of 100 for the smallest cluster if that is more. It is then moved from its pivot to its rows'
-    median, and gains or loses single columns while its quality rises. The search ends when the
-    best boxes hold no more than uniform rows would. A column that a box could span is passed over.
+    Refinements, which `as_published` turns off: each box is sought on a sample of 4,096 rows, or of
+    100 for the smallest cluster if that is more. It is then moved from its pivot to its rows'
+    median, and gains or loses single columns while its quality rises. Whatever `trade_off` is, a
+    column must keep clearly more rows than the density just beside the box would give it, so the
+    hump of a bell-shaped or skewed column is no cluster. The search ends when the best boxes hold
+    no more than chance would give them. A column that a box could span is passed over, and a copy
+    of a column adds no quality.
     """
 
     max_trials: int = integer(

@@ -16,14 +16,14 @@ from ...core.progress import checkpoint
 from ...core.table import Table
 from ...core.threads import run_each
 from ...engines.assignment import assign_boxes
-from ...engines.pivots import Pool, Window, columns_of, fair_trade_off, skipped_values, stacked
+from ...engines.chance import PILOT_ROWS, USUAL_WIDTH, Margins, fair_trade_off, telling_width
+from ...engines.pivots import Pool, Window, columns_of, skipped_values, stacked
 from ...engines.voting import HAIR, Votes, merge_medoids, vote
 
 MAX_MEDOIDS = 5000
 _SAMPLED_PER_CLUSTER = 30  # the paper's xi
 _RISK = 0.01  # its delta
 _STEP, _N_STEPS = 0.01, 25
-_MIN_SEED = 3
 
 
 def sample_size(n_rows: int, min_cluster_size: int, per_cluster: int) -> float:
@@ -43,7 +43,7 @@ class _Sample:
     """The sampling phase and the cluster-forming phase."""
 
     def __init__(self, model: "FINDIT", table: Table) -> None:
-        self.model, self.table = model, table
+        self.model = model
         n_rows, n_medoids = (
             min(table.n_rows, math.ceil(sample_size(table.n_rows, model.min_cluster_size_, each)))
             for each in (_SAMPLED_PER_CLUSTER, 1)
@@ -56,9 +56,12 @@ class _Sample:
             )
         rows = common.make_rng(model.random_state).choice(table.n_rows, n_rows, replace=False)
         self.skipped = skipped_values(table, model.ignore_background)
-        self.ranges = np.where(table.high > table.low, table.high - table.low, 1.0)
-        self.columns = columns_of(table, rows, self.skipped)
-        self.columns = (self.columns - table.low[:, None]) / self.ranges[:, None]
+        self.margins = Margins.of(table)
+        low, high = (table.low, table.high) if model.as_published else self.margins[:2]
+        self.low, self.ranges = low, np.where(high > low, high - low, 1.0)
+        self.columns = (columns_of(table, rows, self.skipped) - low[:, None]) / self.ranges[:, None]
+        if not model.as_published:
+            self.columns[self.margins.is_copy] = np.nan
         self.points, self.n_medoids = self.columns.T, n_medoids
         self.min_members = (
             _SAMPLED_PER_CLUSTER if n_rows < table.n_rows else model.min_cluster_size_
@@ -100,14 +103,14 @@ class _Sample:
         ]
 
     def _refined(self, groups: list[_Group], tolerance: float) -> tuple[list[Window], list[int]]:
-        ends = np.zeros(len(self.columns)), np.ones(len(self.columns))
+        ends = self.margins._replace(low=np.zeros(len(self.low)), high=np.ones(len(self.low)))
         gain = -math.log(fair_trade_off(2 * tolerance))
-        pool = Pool(self.columns, *ends, tolerance * HAIR, self.min_members, gain)
+        pool = Pool(self.columns, ends, tolerance * HAIR, self.min_members, gain)
         windows, sizes = [], []
         for group in sorted(groups, key=lambda g: (-g.dims.sum(), -g.members.sum())):
             checkpoint()
             seed = Window.around(group.medoids[group.members.argmax()], group.dims, pool.width)
-            if pool.holds(seed).sum() >= _MIN_SEED and (window := pool.settled(seed)):
+            if pool.holds(seed).any() and (window := pool.settled(seed)):
                 window = pool.fitted(pool.fitted(window))
                 inside = pool.holds(window)
                 windows.append(window)
@@ -116,19 +119,22 @@ class _Sample:
         return windows, sizes
 
 
-def _vote_scatter(table: Table) -> float:
-    """About how many columns the medoids of one cluster disagree in, through stray votes."""
-    return min(3, 0.4 * table.n_columns)
+def _auto_merge_distance(model: "FINDIT", table: Table) -> float:
+    """As published, stray votes make the medoids of one cluster disagree in a few columns."""
+    return min(3, 0.4 * table.n_columns) if model.as_published else 0.5
 
 
-def _soundest_tolerance(model: "FINDIT", table: Table) -> float:
+def _auto_tolerance(model: "FINDIT", table: Table) -> float:
     sample = _Sample(model, table)
+    if not model.as_published:
+        widths = np.geomspace(_STEP, _STEP * _N_STEPS, _N_STEPS // 2)
+        width = telling_width(sample.columns[:, :PILOT_ROWS].copy(), widths)
+        return round(min(width or USUAL_WIDTH, widths[-1]), 3)
     votes = sample.votes(_STEP, _N_STEPS)
-    distance = max(model.merge_distance_, 0 if model.as_published else _vote_scatter(table))
 
     def soundness(level: int) -> int:
-        groups = sample.large(sample.groups(votes[level], _STEP * (level + 1), distance))
-        return sum(group.members.sum() * group.dims.sum() for group in groups)
+        groups = sample.groups(votes[level], _STEP * (level + 1), model.merge_distance_)
+        return sum(group.members.sum() * group.dims.sum() for group in sample.large(groups))
 
     scores = run_each(soundness, range(_N_STEPS), "tolerances")
     return round(_STEP * (1 + int(np.argmax(scores))), 9)
@@ -152,9 +158,10 @@ class FINDIT(Estimator):
     and miss true ones, so each group is checked against the whole sample. Groups with the most
     columns go first. The best medoid moves to its members' median, gains or loses columns by the
     share of members that they keep, and reaches in each as far as its rows go. Its rows then leave
-    the sample, and a group that holds no more than chance would give it is dropped. The groups
-    that remain merge by `merge_distance`. The tolerance is chosen on the groups as voted, merged
-    at no less than the distance that "auto" gives as published.
+    the sample, and a group that holds no more than chance would give it is dropped. The groups that
+    remain merge by `merge_distance`. The paper's soundness favours tolerances so wide that a bell-
+    shaped or skewed column agrees by chance, so the tolerance is chosen as `DOC`'s width is. Far
+    outliers do not stretch a column's range, and a copy of a column has no vote of its own.
     """
 
     family = "Projected"
@@ -171,7 +178,7 @@ class FINDIT(Estimator):
     )
     merge_distance: float | Auto = real(
         default="auto",
-        auto=lambda model, table: _vote_scatter(table) if model.as_published else 0.5,
+        auto=_auto_merge_distance,
         at_least=0,
         span=lambda _model, table: (0, min(5, table.n_columns / 2)),
         symbol="D_min",
@@ -180,7 +187,7 @@ class FINDIT(Estimator):
     )
     tolerance: float | Auto = real(
         default="auto",
-        auto=_soundest_tolerance,
+        auto=_auto_tolerance,
         settled_last=True,
         above=0,
         at_most=0.5,
@@ -189,7 +196,7 @@ class FINDIT(Estimator):
         loosen="raise",
         symbol="ε",
         help="Two values agree if they are within this share of their column's range; "
-        '"auto" takes the soundest of 0.01, 0.02, ..., 0.25.',
+        '"auto" seeks one from 0.01 to 0.25: as published, the soundest in steps of 0.01.',
     )
     n_voters: int = integer(
         default=20,
@@ -228,13 +235,14 @@ class FINDIT(Estimator):
                 break
             boxes = [windows for windows, keep in zip(boxes, is_large, strict=True) if keep]
             del members
-        clusters = [Cluster(rows, own[0].dims) for rows, own in zip(members, boxes, strict=True)]
         firsts = np.searchsorted(self.medoid_clusters_, np.arange(len(boxes)))
+        clusters = list(map(Cluster, members, np.isfinite(self.medoid_reaches_[firsts])))
         return Found(clusters, [Centres(self.medoids_[firsts])])
 
     def _keep(self, boxes: list[list[Window]], sample: _Sample) -> None:
         centres, reaches = stacked([box for own in boxes for box in own], len(sample.ranges))
-        centres = sample.table.low + centres * sample.ranges
+        originals = sample.margins.originals
+        centres, reaches = sample.low + centres[:, originals] * sample.ranges, reaches[:, originals]
         self.medoids_ = np.where(np.isnan(centres), sample.skipped, centres)
         self.medoid_reaches_, self.skipped_ = reaches * sample.ranges, sample.skipped
         self.medoid_clusters_ = np.repeat(np.arange(len(boxes)), [len(own) for own in boxes])

@@ -10,7 +10,10 @@ from .jit import Array
 
 @dataclass(frozen=True, eq=False)
 class PatternKinds(Detail):
-    """For each bicluster: "constant", "constant columns", "shift", "scale" or "linear"."""
+    """The simplest pattern that fits each bicluster.
+
+    One of "constant", "constant columns", "constant rows", "shift", "scale" and "linear".
+    """
 
     has_units = True  # rescaling the columns turns a shift into a linear pattern
     kinds: tuple[str, ...]

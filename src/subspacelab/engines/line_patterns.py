@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.jit import Array, halted, inline, kernel
+from ..core.jit import Array, halted, inline, kernel, summing_kernel
 from .coding import BITS_PER_NAT, gaussian_bits
 
+MIN_CELL_BITS = 0.75  # less is saved on the bulk of a column, which is no pattern
 _EXCEPTION_RATE = 0.01
 _FITS_BITS = -np.log2(1 - _EXCEPTION_RATE)
 _EXCEPTION_BITS = -np.log2(_EXCEPTION_RATE)
 _FAR = 12.0  # a squared standard score
 _PRIOR_ROWS = 6  # the weight of the bicluster's variance in that of each column
+GLIMPSE_ROWS = 40
 _TRIMMING_STEPS, _FITTING_STEPS = 4, 3
 
 
@@ -144,7 +146,7 @@ def _regress(values: Array, factors: Array, fits: Array) -> tuple[float, float, 
     return (sum_v - slope * sum_f) / count, slope, squares, count
 
 
-@kernel
+@summing_kernel
 def _fit_column(
     sample: Array, size: int, fits: Array, typical: float, least: float
 ) -> tuple[float, float, float, float, float]:
@@ -189,6 +191,28 @@ def _standardise(factors: Array) -> None:
         factors[at] = (factors[at] - mean) / np.sqrt(square + 1e-30)
 
 
+@inline
+def _gather(
+    cells: Cells, lines: Lines, placed: RowFits, rows: Array, column: int, slot: int, sample: Array
+) -> tuple[int, int]:
+    """Fill the sample of `_fit_column`; return its size, and how many of it are not shared."""
+    size = n_own = 0
+    for row in rows:
+        value, factor = cells.values[row, column], placed.factor[row]
+        if np.isnan(value):
+            continue
+        if slot >= 0 and placed.fits[row, slot]:
+            weight = lines.slope[slot] / lines.variance[slot]
+            pull = factor * placed.precision[row] - weight * (value - lines.mean[slot])
+            factor = pull / max(placed.precision[row] - weight * lines.slope[slot], 1.0)
+        sample[0, size], sample[1, size] = value, factor
+        sample[2, size], sample[3, size] = cells.bits[row, column], cells.shared[row, column]
+        size += 1
+        n_own += not cells.shared[row, column]
+    _standardise(sample[1, :size])
+    return size, n_own
+
+
 @kernel
 def fit_columns(
     start: int,
@@ -208,24 +232,19 @@ def fit_columns(
     of `_fit_column`, then the number of cells that are present, and of those that are not shared.
     """
     sample, fits = np.empty((4, len(rows))), np.empty(len(rows), np.bool_)
+    glimpse = rows[:: max(1, len(rows) // GLIMPSE_ROWS)].copy()
     for column in range(start, stop):
         if halted(halt):
             return
-        slot, size, n_own = slots[column], 0, 0
-        for row in rows:
-            value, factor = cells.values[row, column], placed.factor[row]
-            if np.isnan(value):
-                continue
-            if slot >= 0 and placed.fits[row, slot]:
-                weight = lines.slope[slot] / lines.variance[slot]
-                pull = factor * placed.precision[row] - weight * (value - lines.mean[slot])
-                factor = pull / max(placed.precision[row] - weight * lines.slope[slot], 1.0)
-            sample[0, size], sample[1, size] = value, factor
-            sample[2, size], sample[3, size] = cells.bits[row, column], cells.shared[row, column]
-            size += 1
-            n_own += not cells.shared[row, column]
-        _standardise(sample[1, :size])
-        fit = _fit_column(sample, size, fits, typical, cells.least_variance[column])
+        # An outsider is tried on a few rows first, and most get no further.
+        is_glimpse = slots[column] < 0 and len(glimpse) < len(rows)
+        while True:
+            taken = glimpse if is_glimpse else rows
+            size, n_own = _gather(cells, lines, placed, taken, column, slots[column], sample)
+            fit = _fit_column(sample, size, fits, typical, cells.least_variance[column])
+            if not is_glimpse or fit[4] <= MIN_CELL_BITS / 2 * max(n_own, size / 4):
+                break
+            is_glimpse = False
         for at in range(5):
             out[at, column] = fit[at]
         out[5, column], out[6, column] = size, n_own

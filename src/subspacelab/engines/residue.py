@@ -1,5 +1,6 @@
 """Residues: what is left of a submatrix once row and column effects are taken out."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from ..core.progress import checkpoint
 from ..core.table import Table
 from .coding import choice_bits
 
-_SAMPLE_ROWS = 2000
+_SAMPLE_CELLS = 100_000
+_ROUNDING = 1e-26  # as a share of a squared value
 _EXACT = 1e-16  # a smaller share of the table's variance is rounding
 
 
@@ -65,8 +67,15 @@ def well_observed(absent: Array, rows: Array, columns: Array, share: float) -> t
 
 
 def table_residue(table: Table) -> float:
-    """The mean squared residue of a whole table, from a sample of its rows; never zero."""
-    return mean_squared_residue(table.take(table.representative_rows(_SAMPLE_ROWS))) or 1e-12
+    """The mean squared residue of a whole table, from a sample of its rows; never zero.
+
+    The worst hundredth of the residues are capped, or a few wild cells would decide it.
+    """
+    sample = table.take(table.representative_rows(max(100, _SAMPLE_CELLS // table.n_columns)))
+    sizes = np.abs(residues(sample))
+    telling = sizes[~np.isnan(sizes) & (sample != table.background)]
+    cap = np.quantile(telling, 0.99, method="higher") if len(telling) else np.inf
+    return mean_square(np.minimum(sizes, cap)) or 1e-12
 
 
 class Chance(NamedTuple):
@@ -108,26 +117,39 @@ class Chance(NamedTuple):
         return {"residue": residue, "volume": volume, "significance": significance}
 
 
-def simplest_pattern(block: Array) -> tuple[str, float]:
-    """The kind of pattern that fits a submatrix, and its mean squared residual.
+def simplest_pattern(block: Array, fits: Array) -> tuple[str, float]:
+    """The kind of pattern that the cells marked in `fits` follow, and the block's residue from it.
 
     A simpler kind wins unless its noise variance is 30% above the least.
     """
     n_rows, n_columns = block.shape
-    centred = block - observed_mean(block, 0)
-    fits = {
-        "constant": (block - observed_mean(block), 1),
-        "constant columns": (centred, n_columns),
-        "shift": (residues(block), n_rows + n_columns - 1),
-        "scale": (_less_product(block), n_rows + n_columns - 1),
-        "linear": (_less_product(centred), n_rows + 2 * n_columns - 2),
+    size = float(np.fmax.reduce(np.abs(block), axis=None)) or 1.0
+    kinds: dict[str, tuple[Callable[[Array], Array], int]] = {
+        "constant": (lambda cells: cells - observed_mean(cells), 1),
+        "constant columns": (lambda cells: cells - observed_mean(cells, 0), n_columns),
+        "constant rows": (lambda cells: cells - observed_mean(cells, 1), n_rows),
+        "shift": (_less_sum, n_rows + n_columns - 1),
+        "scale": (_less_product, n_rows + n_columns - 1),
+        "linear": (
+            lambda cells: _less_product(cells - observed_mean(cells, 0)),
+            n_rows + 2 * n_columns - 2,
+        ),
     }
-    observed = ~np.isnan(block)
-    volume, floor = observed.sum(), _EXACT * np.mean(block[observed] ** 2) * 1e-8
-    squares = {kind: np.mean(left[observed] ** 2) for kind, (left, _) in fits.items()}
-    noise = {kind: squares[kind] / max(volume - fits[kind][1], 0.5) + floor for kind in fits}
-    kind = next(kind for kind in fits if noise[kind] <= 1.3 * min(noise.values()))
-    return kind, float(squares[kind])
+    fitting = np.where(fits, block / size, np.nan)
+    volume = np.count_nonzero(~np.isnan(fitting))
+    noise = {
+        kind: mean_square(left_by(fitting)) * volume / max(volume - n_parameters, 0.5) + _ROUNDING
+        for kind, (left_by, n_parameters) in kinds.items()
+    }
+    kind = next(kind for kind in kinds if noise[kind] <= 1.3 * min(noise.values()))
+    return kind, mean_square(kinds[kind][0](block / size)) * size * size
+
+
+def _less_sum(block: Array) -> Array:
+    """What is left by the best sum of a row effect and a column effect."""
+    for _ in range(8 if np.isnan(block).any() else 1):
+        block = residues(block)
+    return block
 
 
 def _less_product(block: Array) -> Array:

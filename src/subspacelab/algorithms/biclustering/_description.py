@@ -17,12 +17,16 @@ _MIN_ATOM = 5  # equal values that are taken for more than a coincidence of roun
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """A fitted bicluster, in standardised units. `gain` is the bits that it saves, net."""
+    """A fitted bicluster, in standardised units. `gain` is the bits that it saves, net.
+
+    `fits` marks its cells that follow it; the others are missing or exceptions.
+    """
 
     rows: Array
     factors: Array
     lines: Lines
     gain: float
+    fits: Array
 
     @property
     def columns(self) -> Array:
@@ -38,9 +42,13 @@ class Pattern:
 
 
 class Description:
-    """Keeps `cells` in step with a list of patterns. Every column needs two distinct values."""
+    """Keeps `cells` in step with a list of patterns. Every column needs two distinct values.
 
-    def __init__(self, points: Array) -> None:
+    `budget` is the work that is left for the search, in cells read.
+    """
+
+    def __init__(self, points: Array, budget: float = np.inf) -> None:
+        self.budget = budget
         self._order = np.argsort(np.ascontiguousarray(points.T), axis=1)
         ordered = np.take_along_axis(points.T, self._order, axis=1)
         last = (~np.isnan(ordered)).sum(axis=1) - 1
@@ -63,6 +71,10 @@ class Description:
         self.patterns: list[Pattern] = []
         self._recode(np.arange(points.shape[1]))
 
+    @property
+    def is_spent(self) -> bool:
+        return self.budget <= 0
+
     def use(self, patterns: Sequence[Pattern]) -> None:
         """Describe the matrix with these patterns in place of the present ones."""
         changed = set(patterns) ^ set(self.patterns)
@@ -79,6 +91,7 @@ class Description:
 
     def _recode(self, columns: Array) -> None:
         values, bits, shared, _ = self.cells
+        self.budget -= len(columns) * len(values)
         is_stale = np.zeros(values.shape[1], bool)
         is_stale[columns] = True
         touched = [p for p in self.patterns if is_stale[p.columns].any()]

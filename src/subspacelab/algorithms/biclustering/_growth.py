@@ -7,14 +7,21 @@ import numpy as np
 from ...core.jit import Array
 from ...core.threads import run_chunks
 from ...engines.coding import parameter_bits, subset_bits
-from ...engines.line_patterns import Lines, RowFits, fit_columns, fit_rows
+from ...engines.line_patterns import (
+    GLIMPSE_ROWS,
+    MIN_CELL_BITS,
+    Lines,
+    RowFits,
+    fit_columns,
+    fit_rows,
+)
+from ...engines.residue import observed_mean
 from ._description import Description, Pattern
 
 MIN_ROWS, MIN_COLUMNS = 3, 2
 _MAX_STEPS = 12
 _STEPS_ON_TRIAL = 3  # after which a pattern must save something
 _SEED_VARIANCE = 0.12**2
-_MIN_CELL_BITS = 0.75  # less is saved on the bulk of a column, which is no pattern
 _MAX_VARIANCE = 0.5
 _GRAIN_CELLS = 100_000
 
@@ -26,11 +33,11 @@ class _Columns(NamedTuple):
 
 
 def lines_through(description: Description, rows: Array, columns: Array) -> Lines:
-    """A first guess at the pattern of a submatrix with no missing cell: its principal axis."""
+    """A first guess at the pattern of a submatrix: its principal axis."""
     columns = np.sort(columns)
     block = description.cells.values[np.ix_(rows, columns)]
-    mean = block.mean(axis=0)
-    block = block - mean
+    mean = observed_mean(block, 0)[0]
+    block = np.nan_to_num(block - mean)
     slope = block[np.argmax(np.einsum("ij,ij->i", block, block))]
     for _ in range(3):
         factors = block @ slope
@@ -44,6 +51,7 @@ def place_rows(description: Description, lines: Lines) -> RowFits:
     placed = RowFits(
         np.empty(n_rows), np.empty(n_rows), np.empty(n_rows), np.empty((n_rows, width), bool)
     )
+    description.budget -= n_rows * width
     run_chunks(fit_rows, n_rows, description.cells, lines, placed, grain=_GRAIN_CELLS // width)
     return placed
 
@@ -68,7 +76,7 @@ def grow(description: Description, lines: Lines) -> Pattern | None:
         gain = float(placed.saved[rows].sum() - naming - parameter_cost)
         to_beat = best.gain if best else 0.0
         if gain > to_beat and len(rows) >= MIN_ROWS:
-            best = Pattern(rows, placed.factor[rows], lines, gain)
+            best = Pattern(rows, placed.factor[rows], lines, gain, placed.fits[rows])
         if gain < 1.005 * to_beat and (best or step + 1 >= _STEPS_ON_TRIAL):
             break
     return best
@@ -110,7 +118,9 @@ def _paying_columns(
     slots, out = np.full(n_columns, -1), np.empty((7, n_columns))
     slots[lines.columns] = np.arange(width)
     arguments = (description.cells, lines, slots, rows, placed, typical, out)
-    run_chunks(fit_columns, n_columns, *arguments, grain=_GRAIN_CELLS // (4 * len(rows)))
+    work = len(rows) * width + min(len(rows), GLIMPSE_ROWS) * n_columns
+    description.budget -= work
+    run_chunks(fit_columns, n_columns, *arguments, grain=_GRAIN_CELLS * n_columns // work)
     mean, slope, variance, own_variance, saved, n_present, n_own = out
 
     # To state a free parameter is to spend one cell, and then to refine it.
@@ -119,7 +129,7 @@ def _paying_columns(
     slope_cost = 1 + np.minimum(free_cost, np.log2(1 + surprises))
     cost = free_cost + slope_cost + parameter_bits(1 + n_present / 6)
     pays = saved - cost > np.log2(max(n_columns - width, width) / width)
-    pays &= saved > _MIN_CELL_BITS * np.maximum(n_own, n_present / 4)
+    pays &= saved > MIN_CELL_BITS * np.maximum(n_own, n_present / 4)
     columns = np.flatnonzero(pays & (variance < _MAX_VARIANCE) & (2 * n_present >= len(rows)))
     if len(columns) < MIN_COLUMNS:
         return None

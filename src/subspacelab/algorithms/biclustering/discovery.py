@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...core import common_parameters as common
 from ...core.bicluster_details import PatternKinds
@@ -22,6 +23,7 @@ from ._overlaps import settle_overlaps
 from ._parameters import max_clusters_parameter
 
 _PATIENCE = 8  # seeds in a row that may come to nothing
+_LEAST_BUDGET, _BUDGET_SCANS = 4e7, 30  # in cells read, and in passes over the table
 _MAX_CANDIDATES = 40  # in one round
 
 
@@ -36,7 +38,8 @@ class BiclusterDiscovery(Biclusterer):
 
     Biclusters may overlap. Missing cells and background values are passed over, and a repeated row
     counts once. The biclusters come in order of `bits`, which is what each saves given the others.
-    `patterns_` names the simplest pattern that fits each.
+    `patterns_` names the simplest pattern that fits each. The work is bounded: `is_complete_` is
+    False if `effort` or `max_clusters` ended the search while it was still finding more.
     """
 
     title = "Bicluster discovery"
@@ -50,25 +53,27 @@ class BiclusterDiscovery(Biclusterer):
         span=(0.25, 16),
         log=True,
         tunable=False,
-        help="Multiplies the number of seeds tried; more finds smaller biclusters in large tables.",
+        help="Multiplies the seeds tried and the work allowed; more finds fainter biclusters.",
     )
     max_clusters: int = max_clusters_parameter(default=50)
     random_state: Any = common.random_state_parameter(default=None)
 
     patterns_: tuple[str, ...] = fitted()
+    is_complete_: bool = fitted()
 
     def _find(self, table: Table) -> Found:
         points = informative_cells(table)
         varied = np.flatnonzero(np.fmax.reduce(points) > np.fmin.reduce(points))
         distinct, copy_of = _distinct_rows(points[:, varied])
-        patterns = []
+        patterns, self.is_complete_ = [], True
         if len(distinct) >= MIN_ROWS and len(varied) >= MIN_COLUMNS:
             patterns = self._search(distinct)
         clusters, kinds = [], []
         for pattern in sorted(patterns, key=lambda pattern: -pattern.gain):
             rows, columns = np.flatnonzero(np.isin(copy_of, pattern.rows)), varied[pattern.columns]
+            fits = pattern.fits[pd.Index(pattern.rows).get_indexer(copy_of[rows])]
             block = points[np.ix_(rows, columns)]
-            kind, residue = simplest_pattern(block)
+            kind, residue = simplest_pattern(block, fits)
             scores = {
                 "residue": residue,
                 "volume": int(np.count_nonzero(~np.isnan(block))),
@@ -82,9 +87,11 @@ class BiclusterDiscovery(Biclusterer):
 
     def _search(self, points: Array) -> list[Pattern]:
         rng = common.make_rng(self.random_state)
-        description = Description(points)
+        description = Description(
+            points, self.effort * max(_LEAST_BUDGET, _BUDGET_SCANS * points.size)
+        )
         views = _views(points, description)
-        while len(description.patterns) < self.max_clusters:
+        while len(description.patterns) < self.max_clusters and not description.is_spent:
             n_before = len(description.patterns)
             report(f"seeding, {n_before} found")
             seeds = [
@@ -98,6 +105,9 @@ class BiclusterDiscovery(Biclusterer):
             run_each(lambda seeds: self._admit(description, seeds), [seeds])
             if len(description.patterns) <= n_before:
                 break
+        self.is_complete_ = (
+            not description.is_spent and len(description.patterns) < self.max_clusters
+        )
         return description.patterns
 
     def _admit(self, description: Description, seeds: list[Seed]) -> None:

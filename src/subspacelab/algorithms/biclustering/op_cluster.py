@@ -71,7 +71,8 @@ class OPCluster(Biclusterer):
     same result under `keep="all"`. That list, and the `"maximal"` one, are exact, and stop with an
     error where they would explode. The default, `"distinct"`, follows only the best supported
     prefixes when there are too many. It takes the most significant order, lets it gain and lose
-    columns, and repeats that on the other rows.
+    columns, and repeats that on the other rows. With no `tolerance` it counts ties only afterwards,
+    or the table's own order of columns would win wherever values repeat.
     """
 
     title = "OP-Cluster"
@@ -116,7 +117,11 @@ class OPCluster(Biclusterer):
         groups = row_places(informative_cells(table, self.ignore_background), self.tolerance)
         places = _sequence_places(groups)
         clusters = []
-        for order in self._distinct(places) if self.keep == "distinct" else self._listed(places):
+        if self.keep == "distinct":
+            orders = self._distinct(places if self.tolerance else groups)
+        else:
+            orders = self._listed(places)
+        for order in orders:
             checkpoint()
             rows = supporting_rows(places, order)
             clusters.append(

@@ -112,6 +112,8 @@ class OPSM(Biclusterer):
         while len(orders) < self.n_clusters_ and len(left):
             report(f"bicluster {len(orders) + 1}", len(orders) / self.n_clusters_)
             found = [(significance_on(left, o), o) for o in run_each(search, searched[::-1]) if o]
+            # Taking rows away can make an ordinary order look rare among the rest.
+            found = [(min(score, significance_on(places, o)), o) for score, o in found]
             if not found or max(found)[0] < _MIN_SIGNIFICANCE:
                 break
             orders.append(max(found)[1])

@@ -96,6 +96,12 @@ def test_extreme_units_give_the_same_groups(kind, scale):
 
 
 @each
+def test_vanishing_smoothing_leaves_the_tightest_column(kind):
+    scale = {"smoothing" if kind is EWKM else "bandwidth": 1e-320}
+    assert kind(1, **scale).fit(CORNERS).weights_.tolist() == [[1, 0]]
+
+
+@each
 def test_constant_column_has_no_weight(kind):
     X = sl.datasets.make_subspace_clusters(300, 5, 3, 3, random_state=0).X.assign(constant=7.0)
     assert not kind(3, random_state=0).fit(X).weights_[:, -1].any()

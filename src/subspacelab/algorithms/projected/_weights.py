@@ -1,15 +1,20 @@
 """Column weights, and the columns that deserve none however tight a cluster is in them."""
 
 import numpy as np
-from scipy import special
 
 from ...core.jit import Array
 from ...core.table import Table
 
+_FLOATS = np.finfo(float)
+
 
 def weights_from(spreads: Array, scale: Array | float, is_eligible: Array) -> Array:
     """Lines that sum to 1, and fall by a factor e for each `scale` of spread."""
-    return special.softmax(np.where(is_eligible, -spreads / scale, -np.inf), axis=1)
+    excess = np.where(is_eligible, spreads, np.inf)
+    excess -= excess.min(axis=1, keepdims=True)
+    with np.errstate(over="ignore"):  # a tiny scale leaves all weight to the tightest column
+        weights = np.exp(-excess / np.clip(scale, _FLOATS.tiny, _FLOATS.max))
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def mostly_background(table: Table, rows: Array) -> Array:

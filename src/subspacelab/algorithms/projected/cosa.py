@@ -230,7 +230,8 @@ class COSA(Estimator):
     )
     smoothing: float = real(
         default=0.2,
-        above=0,
+        at_least=1e-6,
+        at_most=1_000_000,
         span=(0.05, 1),
         log=True,
         symbol="λ",
@@ -271,6 +272,7 @@ class COSA(Estimator):
     homotopy_rate: float = real(
         default=0.1,
         at_least=0,
+        at_most=1000,
         span=(0, 1),
         tunable=False,
         symbol="α",

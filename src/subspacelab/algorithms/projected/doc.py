@@ -206,7 +206,7 @@ class FastDOC(DOC):
         n_columns, density = len(pool.columns), pool.min_size / pool.n_rows
         size, count = trial_plan(n_columns, density, self.trade_off_, self.max_trials)
         trials = _draw_trials(pool, size, min(count, n_columns**2), rng)
-        enough = int(self.enough_dims or n_columns)
+        enough = int(min(self.enough_dims or n_columns, n_columns))
 
         def search(_halt: Array, pivot: int, words: Array, _floor: float) -> tuple[float, Array]:
             dims = _dims_of(words, trials, _widest_trial(words, pivot, trials, enough))

@@ -35,6 +35,7 @@ class MineClus(BoxModel):
     max_steps: int = integer(
         default=20_000,
         at_least=1,
+        at_most=10**12,
         span=(1000, 10_000_000),
         log=True,
         tunable=False,

@@ -96,8 +96,10 @@ def first_picture(lab: Lab) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        with running_lab(Path(folder), {"NUMBA_CACHE_DIR": f"{folder}/cache"}) as lab:
-            first_picture(lab)
-            repaints(lab)
-            memory(lab)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_lab(Path(folder), {"NUMBA_CACHE_DIR": f"{folder}/cache"}) as lab,
+    ):
+        first_picture(lab)
+        repaints(lab)
+        memory(lab)

@@ -17,9 +17,9 @@ INTRODUCTION = """\
 
 `make docs` writes this page from the code. [Choosing an algorithm](choosing.md) is the short guide.
 
-Each is a scikit-learn estimator that runs with no arguments. `fit` sets `clustering_` and `labels_`,
-and keeps the value that an `"auto"` parameter took under its name with an underscore, as in `eps_`.
-Explicit values are in the data's own units. All take `n_jobs`, which never changes the result, and
+Each is a scikit-learn estimator that runs with no arguments. `fit` sets `clustering_` and
+`labels_`, and keeps the value that an `"auto"` parameter took, as in `eps_`. Explicit values are in
+the data's own units. All take `n_jobs`, which never changes the result, and
 those that draw at random take `random_state`.
 """
 

@@ -169,10 +169,8 @@ class Notebook:
     def append(self, code):
         """Run code in a new cell."""
         self.command("notebook:insert-cell-below")
-        self.page.evaluate(
-            "(code) => jupyterapp.shell.currentWidget.content.activeCell.model.sharedModel.setSource(code)",
-            code,
-        )
+        cell = "jupyterapp.shell.currentWidget.content.activeCell.model.sharedModel"
+        self.page.evaluate(f"(code) => {cell}.setSource(code)", code)
         self.command("notebook:run-cell")
 
     def python(self, expression):

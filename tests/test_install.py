@@ -17,8 +17,9 @@ with event.install_recorder("numba:compile") as on_import:
     import subspacelab as sl
 has_interface = bool({"bokeh", "ipywidgets"} & set(sys.modules))
 with event.install_recorder("numba:compile") as on_fit:
-    found = sl.ChengChurch(1, random_state=0).fit(sl.datasets.load("khan_srbct").X.iloc[:, :9]).clustering_
-print(json.dumps([sl.__file__, has_interface, len(on_import.buffer), len(on_fit.buffer), len(found)]))
+    X = sl.datasets.load("khan_srbct").X.iloc[:, :9]
+    n_found = len(sl.ChengChurch(1, random_state=0).fit(X).clustering_)
+print(json.dumps([sl.__file__, has_interface, len(on_import.buffer), len(on_fit.buffer), n_found]))
 """
 
 

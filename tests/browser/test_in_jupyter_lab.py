@@ -68,7 +68,7 @@ def test_two_workbenches_a_lasso_and_a_reload(lab):
         "second = explore(data, 'MAFIA').wait()\nsecond",
     ]
     with lab.notebook("two.ipynb", *cells) as notebook:
-        first, second, page = notebook.widget(0), notebook.widget(1), notebook.page
+        first, second = notebook.widget(0), notebook.widget(1)
         untouched = second.settled_picture()
         with first.changing():
             first.drag("n_clusters", 0.5)

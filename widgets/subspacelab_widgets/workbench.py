@@ -84,7 +84,10 @@ class Workbench(widgets.VBox):
         self.chooser = widgets.Dropdown(
             options=options, value=None, layout={"width": "auto", "margin": "2px 0"}
         )
-        self._controls_box, self._pattern = widgets.Box(layout={"display": "block"}), widgets.HTML()
+        self._controls_box, self._about_algorithm = (
+            widgets.Box(layout={"display": "block"}),
+            widgets.HTML(),
+        )
         self.buttons = {
             "Suggest": self._button("Suggest", "Search for the best parameters.", self.suggest),
             "Landscape": self._button("Landscape", "Map the score.", self._toggle_landscape),
@@ -98,7 +101,7 @@ class Workbench(widgets.VBox):
         }
         self._code.layout.display = "none"
         buttons = widgets.HBox(list(self.buttons.values())).add_class("sl-buttons")
-        side = widgets.VBox([self.chooser, self._pattern, self._controls_box, buttons])
+        side = widgets.VBox([self.chooser, self._controls_box, buttons, self._about_algorithm])
         main = widgets.VBox(
             [self.status, self.stage, self.landscape, self._about_selection, self._findings]
         )
@@ -296,9 +299,10 @@ class Workbench(widgets.VBox):
         self.controls.show(model, {})
         self.landscape.offer(model)
         self._controls_box.children = [self.controls]
-        self._pattern.value = (
-            f'<div class="sl-notes">{html.escape(getattr(kind, "pattern", ""))}</div>'
-        )
+        about = f"{str(kind.__doc__).splitlines()[0]} {getattr(kind, 'pattern', '')}"
+        self._about_algorithm.value = f'<div class="sl-about">{html.escape(about)}</div>'
+        for name in ("Suggest", "Landscape"):
+            self.buttons[name].disabled = not any(p.tunable for p in kind.parameters)
         if self.stage.title in ("Subspaces", "Heatmap"):
             self.stage.title = "Heatmap" if issubclass(kind, sl.Biclusterer) else "Subspaces"
 

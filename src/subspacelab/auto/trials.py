@@ -2,7 +2,9 @@
 
 import time
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import joblib
@@ -86,7 +88,8 @@ def run_trials(
     """
     with thread_limit(n_jobs):
         n_workers = n_threads()
-    if n_jobs is None and not joblib.parallel.get_active_backend(prefer="threads")[0].uses_threads:
+    backend = joblib.parallel.get_active_backend(prefer="threads")[0]
+    if n_jobs is None and not getattr(backend, "uses_threads", False):
         n_workers = -1  # all that a cluster has
     batch = uuid.uuid4().hex
     _batches[batch] = Monitor(time_limit=total_limit)
@@ -96,9 +99,11 @@ def run_trials(
         joblib.delayed(_trial)(model, judge, time_limit, (batch, ends)) for model in models
     )
     try:
-        yield from trials
+        yield from islice(trials, None)  # which, unlike the generator, is not closed from here
     finally:
         _batches.pop(batch).cancel()
+        with warnings.catch_warnings(action="ignore"):  # joblib's, about trials left undone
+            trials.close()
 
 
 def _trial(

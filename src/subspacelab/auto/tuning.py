@@ -115,6 +115,11 @@ class _Search:
             for end in span or ():
                 declared[name].check(end)
             self.space[name] = declared[name], span and tuple(sorted(span))
+        self._defaults = {
+            name: declared[name].default
+            for name in self.space
+            if getattr(start, name) != declared[name].default and not isinstance(chosen, Mapping)
+        }
         self.rows: list[dict[str, Any]] = []
         self.best: Trial | None = None
         # Each score, with its settings as asked for and as used:
@@ -134,7 +139,7 @@ class _Search:
         """Untried settings; none once a small space is used up."""
         progress = len(self.rows) / n_trials
         spread = qmc.LatinHypercube(max(1, len(self.space)), rng=self.rng).random(count)
-        candidates = [] if self.rows else [{}]
+        candidates = [] if self.rows else [{}, self._defaults]
         if progress < 0.25 or not self._scored:
             # Half of these move every parameter, and half one alone, since defaults are often good.
             for slot, shares in enumerate(spread):

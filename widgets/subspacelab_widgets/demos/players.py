@@ -8,6 +8,7 @@ import numpy as np
 
 import subspacelab as sl
 from subspacelab.core.clustering import rows_by_label
+from subspacelab.core.details import Centres
 from subspacelab.core.steps import EditTrace, MedoidTrace
 from subspacelab.engines.assignment import assign_segmental
 
@@ -29,9 +30,9 @@ class _Player(Demo):
         super().__init__(view, step=step)
         self.children[0].children = [play, step]
 
-    def _show(self, clusters: list[sl.Cluster], colours: Any = None) -> None:
+    def _show(self, clusters: list[sl.Cluster], colours: Any = None, details: Any = ()) -> None:
         found = self._scene.clustering
-        state = sl.Clustering(clusters, found.row_names, found.column_names)
+        state = sl.Clustering(clusters, found.row_names, found.column_names, details=details)
         colours = cluster_colours(state) if colours is None else colours
         self.canvas.show(replace(self._scene, clustering=state, colours=colours, _contrasts={}))
 
@@ -80,17 +81,17 @@ class ProclusIterations(_Player):
         labels = assign_segmental(points, points[trial.medoids], trial.subspaces).labels
         members = rows_by_label(labels)
         used = np.flatnonzero(list(map(len, members)))
-        self._scene = replace(self._scene, selection=trial.medoids)
         self._show(
             [sl.Cluster(members[k], trial.subspaces[k]) for k in used],
             (FIRST + used % 10).astype(np.uint8),
+            [Centres(points[trial.medoids[used]])],
         )
         best = min(earlier.cost for earlier in self._trials[: step + 1])
         self.readings = {"cost": trial.cost, "best": best}
         verdict = (
             "the best so far, so it is kept" if trial.is_better else f"no better than {best:.3g}"
         )
-        return f"Trial {step + 1}, medoids in pink: cost {trial.cost:.3g}, {verdict}."
+        return f"Trial {step + 1}, with medoids as diamonds: cost {trial.cost:.3g}, {verdict}."
 
 
 class ChengChurchDeletions(_Player):
@@ -121,7 +122,9 @@ class ChengChurchDeletions(_Player):
         self.readings = {"rows": int(rows.sum()), "columns": int(dims.sum()), "residue": residue}
         ceiling = self.model.value_of("max_residue")
         verb = {"start": "Start with", "drop": "Drop", "add": "Add"}[edit.action]
+        counts = {"row": len(edit.rows), "column": len(edit.dims)}
+        lines = " and ".join(f"{n} {line}{'s' * (n > 1)}" for line, n in counts.items() if n)
         return (
-            f"{verb} {len(edit.rows)} rows and {len(edit.dims)} columns: {rows.sum()} x "
+            f"{verb} {lines or 'nothing'}: {rows.sum()} x "
             f"{dims.sum()}, with residue {residue:.3g} against a ceiling of {ceiling:.3g}."
         )

@@ -15,7 +15,7 @@ from . import colours
 from .base import View, padded
 from .panels import rule_rectangles
 from .planes import Plane, column_plane, own_plane, principal_plane
-from .points import PointCloud
+from .points import PointCloud, centre_layer
 from .scene import Scene, evenly
 
 PlaneChoice = tuple[int, int] | Literal["pca"] | None
@@ -46,15 +46,7 @@ class Projection(View):
         outline = {"line_color": self.by_colour, "line_width": 1.5}
         self.boxes = self.layer("quad", box, "colour", fill_color=None, **outline)
         self.curves = self.layer("multi_line", "xs ys", "colour", line_dash="dashed", **outline)
-        self.centres = self.layer(
-            "scatter",
-            "x y",
-            "colour",
-            marker="diamond",
-            size=20,
-            fill_color=self.by_colour,
-            line_color="black",
-        )
+        self.centres = centre_layer(self)
 
     def connect(self, on_action: Callable[[str, Any], None]) -> None:
         super().connect(on_action)

@@ -5,7 +5,7 @@ import numpy as np
 from subspacelab.core.jit import Array
 
 from . import colours
-from .base import Canvas
+from .base import Canvas, Layer
 from .scene import Columns, evenly
 
 MAX_MARKERS = 1200
@@ -50,6 +50,11 @@ class PointCloud:
                 self.handles.add(x=x[some], y=y[some], tip=columns.row_names(rows[some]))
         tips = columns.row_names(rows[marked])
         self.markers.add(x=x[marked], y=y[marked], colour=shades[marked], tip=tips)
+
+
+def centre_layer(canvas: Canvas) -> Layer:
+    look = {"marker": "diamond", "size": 18, "line_color": "black"}
+    return canvas.layer("scatter", "x y", "colour", fill_color=canvas.by_colour, **look)
 
 
 def rasterise(pixels: Array, shades: Array) -> Array:

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from subspacelab.core.details import Centres
 from subspacelab.core.jit import Array
 
 from .base import padded
 from .panels import Panel, PanelView, grid_shape, rule_rectangles
 from .planes import Plane, column_plane, own_plane
-from .points import PointCloud
+from .points import PointCloud, centre_layer
 from .scene import Scene
 
 _ROWS_PER_PANEL = 4000
@@ -22,6 +23,7 @@ class _Scatters(PanelView):
         self.points = PointCloud(self, size=3.5)
         outline = {"fill_color": None, "line_color": self.by_colour}
         self.boxes = self.layer("quad", "left right bottom top", "colour", **outline)
+        self.centres = centre_layer(self)
         self._parts: list[tuple[Array, ...]] = []
 
     def scatter(
@@ -38,6 +40,9 @@ class _Scatters(PanelView):
         names = (plane.x_name, plane.y_name)
         panel = self.panel(place, shape, (padded(x), padded(y)), names=names, **captions)
         self._parts.append((panel.x(x), panel.y(y), shades, rows))
+        if centres := scene.clustering.detail(Centres):
+            x, y = plane.project(centres.points[[position]]).T
+            self.centres.add(x=panel.x(x), y=panel.y(y), colour=scene.colours[position])
         if plane.dims:
             left, right, bottom, top = rule_rectangles(scene, position, plane.dims).T
             self.boxes.add(

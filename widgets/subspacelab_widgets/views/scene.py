@@ -83,13 +83,16 @@ class Columns:
         which the rows are merely all zero does not outrank one in which they stand apart.
         """
         rows = evenly(rows, int(np.clip(_PROFILE_CELLS // max(1, len(dims)), 50, 2000)))
-        mean, deviation = _moments(self.cells(rows, dims))
+        cells = self.cells(rows, dims)
+        mean, deviation = _moments(cells)
         spread = deviation / self.moments[1][dims]
         shift = (mean - self.moments[0][dims]) / self.moments[1][dims]
         capped = np.clip(spread, 0.25, 1)
         score = (capped**2 + shift**2 - 1) / 2 - np.log(capped) + 1e-3 * (1 - spread)
         score[~(self.table.low[dims] < self.table.high[dims])] = -1  # constant, or all missing
-        order = np.argsort(-score, kind="stable")
+        # Rows piled on a column's floor, such as zero in counts, would be drawn as one dot.
+        is_piled = np.mean(cells == self.table.low[dims], axis=0) > 0.5
+        order = np.argsort(-np.where(is_piled & (score > 0), score / 4, score), kind="stable")
         values = np.column_stack([spread, shift, score])[order]
         return pd.DataFrame(values, dims[order], ["spread", "shift", "score"])
 

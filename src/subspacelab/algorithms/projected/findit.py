@@ -159,9 +159,9 @@ class FINDIT(Estimator):
     columns go first. The best medoid moves to its members' median, gains or loses columns by the
     share of members that they keep, and reaches in each as far as its rows go. Its rows then leave
     the sample, and a group that holds no more than chance would give it is dropped. The groups that
-    remain merge by `merge_distance`. The paper's soundness favours tolerances so wide that a bell-
-    shaped or skewed column agrees by chance, so the tolerance is chosen as `DOC`'s width is. Far
-    outliers do not stretch a column's range, and a copy of a column has no vote of its own.
+    remain merge by `merge_distance`. The paper's soundness favours tolerances so wide that a
+    bell-shaped or skewed column agrees by chance, so the tolerance is chosen as `DOC`'s width is.
+    Far outliers do not stretch a column's range, and a copy of a column has no vote of its own.
     """
 
     family = "Projected"

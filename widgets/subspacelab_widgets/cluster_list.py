@@ -23,7 +23,7 @@ _RANKED = 16  # clusters whose columns are listed most telling first, which cost
 
 class ClusterList(anywidget.AnyWidget):
     _esm = static_text("cluster_list.js")
-    content = traitlets.Dict({"headings": [], "rows": [], "colours": []}).tag(sync=True)
+    content: Any = traitlets.Dict({"headings": [], "rows": [], "colours": []}).tag(sync=True)
     picked = traitlets.Int(None, allow_none=True).tag(sync=True)
 
     def __init__(self, on_pick: Callable[[int | None], None]) -> None:
@@ -68,7 +68,7 @@ def _columns_and_rule(scene: Scene, position: int, cluster: Cluster) -> tuple[st
     if cluster.basis is not None:
         return f"{cluster.basis.shape[1]}-dimensional flat", shorten(cluster.rule, 600)
     assert cluster.dims is not None
-    dims, more = cluster.dims.tolist(), ""
+    dims, n_dims, more = cluster.dims.tolist(), len(cluster.dims), ""
     if len(dims) > _MAX_NAMED:
         more = " …"
         dims = scene.telling_dims(position, _MAX_NAMED) if position < _RANKED else dims[:_MAX_NAMED]
@@ -77,4 +77,4 @@ def _columns_and_rule(scene: Scene, position: int, cluster: Cluster) -> tuple[st
             slots = np.concatenate([np.flatnonzero(box.dims == dim) for dim in dims])
             cluster = cluster.replace(definition=Boxes((Box(*(part[slots] for part in box[:4])),)))
     names = ", ".join(cluster.column_names[dim] for dim in dims)
-    return f"{len(cluster.dims)}: {names}{more}", shorten(cluster.rule, 600) + more
+    return f"{n_dims}: {names}{more}", shorten(cluster.rule, 600) + more

@@ -45,10 +45,8 @@ class DataPanel(widgets.Accordion):
             widgets.Text, "File", 300, placeholder="a path, then Enter", continuous_update=False
         )
         self.upload = Upload(lambda path: self._load(Origin.of(path)), on_error)
-        self.example.observe(lambda change: change.new and self._load(change.new), "value")
-        self.path.observe(
-            lambda change: change.new and self._load(Origin.of(change.new.strip())), "value"
-        )
+        self.example.observe(lambda change: self._load(change.new), "value")
+        self.path.observe(lambda change: self._load_path(change.new), "value")
 
         self.label = _field(widgets.Dropdown, "Label", options=[("as found", None)])
         self.markers = _field(
@@ -93,7 +91,15 @@ class DataPanel(widgets.Accordion):
         super().__init__([widgets.VBox(rows)], titles=["Data"])
         self._show_recipe(recipe)
 
+    def _load_path(self, text: str) -> None:
+        if path := text.strip().strip('"'):  # Windows copies a path with quotes
+            self._load(Origin.of(path))
+
     def _load(self, origin: Origin) -> None:
+        if self._quiet:
+            return
+        with self._quiet:  # so that an example can be chosen again after a file
+            self.example.value = origin if origin is self.example.value else None
         self._recipe = Recipe(origin)
         self._show_recipe(self._recipe)
         self._on_recipe(self._recipe)

@@ -129,9 +129,12 @@ class Landscape(widgets.VBox):
         self, on_axes: Callable[[list[str]], None], on_point: Callable[[dict[str, Any]], None]
     ) -> None:
         self.plot = LandscapePlot()
-        self.plot.figure.on_event(
-            events.Tap, lambda event: on_point(self.plot.point_at(event.x, event.y))
-        )
+
+        def tapped(event: Any) -> None:
+            if point := self.plot.point_at(event.x, event.y):
+                on_point(point)
+
+        self.plot.figure.on_event(events.Tap, tapped)
         self._pane = BokehPane(self.plot.figure)
         self._choices = [
             widgets.Dropdown(description=name, layout={"width": "240px"})

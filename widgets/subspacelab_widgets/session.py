@@ -129,7 +129,7 @@ class Session:
 
     def _scene_for(self, result: Result) -> Scene:
         found, before = result.model.clustering_, self.scene
-        colours = cluster_colours(found, before and (before.clustering, before.colours))
+        colours = cluster_colours(found, (before.clustering, before.colours) if before else None)
         settings = {p.name: result.model.value_of(p.name) for p in result.model.parameters}
         scene = Scene(
             found,

@@ -74,7 +74,7 @@ class Workbench(widgets.VBox):
         self.stage = Stage(self._session.lock, act)
         self.cluster_list = ClusterList(lambda position: act("pick", position))
         self.landscape = Landscape(
-            self._guarded(lambda names: self.map(*names)), lambda point: point and act("set", point)
+            self._guarded(lambda names: self.map(*names)), lambda point: act("set", point)
         )
         self.scores = self.about_selection = ""
         self._findings, self._about_selection, self._code = (widgets.HTML() for _ in range(3))
@@ -258,7 +258,7 @@ class Workbench(widgets.VBox):
 
     # What the user does in the page
 
-    def _guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
+    def _guarded(self, callback: Callable[..., object]) -> Callable[..., None]:
         """Jupyter hides errors in callbacks from the page, so these show them."""
 
         @wraps(callback)
@@ -270,7 +270,7 @@ class Workbench(widgets.VBox):
 
         return call
 
-    def _button(self, name: str, tooltip: str, action: Callable[..., None]) -> Any:
+    def _button(self, name: str, tooltip: str, action: Callable[..., object]) -> Any:
         button = widgets.Button(description=name, tooltip=tooltip)
         button.on_click(lambda _button: self._guarded(action)())
         return button

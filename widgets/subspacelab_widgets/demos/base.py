@@ -69,7 +69,7 @@ class Demo(widgets.VBox):
         self.readings: dict[str, Any] = {}
         self.status = Status()
         self.pane = BokehPane(canvas.figure, threading.RLock())
-        self._worker = Worker(self.status.progress, lambda error: error and self.status.fail(error))
+        self._worker = Worker(self.status.progress, self._ended)
         row = widgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
         super().__init__([row, self.status, self.pane])
         styled(self)
@@ -87,6 +87,10 @@ class Demo(widgets.VBox):
             self.controls[name].value = value
         self._worker.wait()
         return self.readings
+
+    def _ended(self, error: Exception | None) -> None:
+        if error:
+            self.status.fail(error)
 
     def _redraw(self) -> None:
         values = {name: control.value for name, control in self.controls.items()}

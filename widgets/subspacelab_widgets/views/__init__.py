@@ -48,9 +48,9 @@ def gallery(found: Clustering, X: Any, cluster: int | None = None) -> Any:
 def projection(found: Clustering, X: Any, cluster: int | None = None, plane: Any = None) -> Any:
     """All rows in a cluster's own plane; or `plane` is "pca", or two column names or positions."""
     view, scene = Projection(), Scene.of(found, X, cluster)
-    if plane is None or (isinstance(plane, str) and plane == "pca"):
-        view.choice = plane
-    else:
+    if isinstance(plane, str) and plane == "pca":
+        view.choice = "pca"
+    elif plane is not None:
         first, second = map(scene.columns.position, plane)
         view.choice = first, second
     return drawn(view, scene)

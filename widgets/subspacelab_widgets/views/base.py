@@ -117,12 +117,12 @@ class Canvas:
         self.by_colour = {"field": "colour", "transform": mapper}
         self._layers: list[Layer] = []
 
-    def layer(self, glyph: str, fields: str, extra: str = "", **style: Any) -> Layer:
+    def layer(self, glyph: str, fields: str, extra: str = "", /, **style: Any) -> Layer:
         """`fields` are the glyph's properties that come from data; `extra`, further columns."""
         self._layers.append(Layer(self.figure, glyph, fields, extra, style))
         return self._layers[-1]
 
-    def text_layer(self, align: str = "center", **style: Any) -> Layer:
+    def text_layer(self, align: str = "center", /, **style: Any) -> Layer:
         style = {**FONT, "text_align": align, "text_baseline": "middle", **style}
         return self.layer("text", "x y text", **style)
 

@@ -43,7 +43,7 @@ def grid_shape(count: int) -> tuple[int, int]:
 class PanelView(View):
     def __init__(self) -> None:
         super().__init__()
-        outline = {"fill_color": None, "line_color": "#88888866"}
+        outline: dict[str, Any] = {"fill_color": None, "line_color": "#88888866"}
         self.frames = self.layer("quad", "left right bottom top line_width", **outline)
         self.captions = self.text_layer()
         self.side_captions = self.text_layer(angle=np.pi / 2)
@@ -85,7 +85,7 @@ def rule_rectangles(scene: Scene, position: int, dims: tuple[int, int]) -> np.nd
     definition = scene.clustering[position].definition
     table = scene.columns.table
     boxes = definition.boxes[:40] if isinstance(definition, Boxes) else ()
-    sides = []
+    sides: list[float] = []
     for box in boxes:
         slots = [np.flatnonzero(box.dims == dim) for dim in dims]
         if any(map(len, slots)):

@@ -1,5 +1,7 @@
 """Views that are a coloured table: columns by cluster, and classes by cluster."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -126,7 +128,11 @@ class Confusion(_ClusterTable):
 
     def __init__(self) -> None:
         super().__init__()
-        chip = {"background_fill_color": "#FFFFFFD0", "padding": (4, 1), "border_radius": 3}
+        chip: dict[str, Any] = {
+            "background_fill_color": "#FFFFFFD0",
+            "padding": (4, 1),
+            "border_radius": 3,
+        }
         self.counts = self.text_layer(text_color="black", **chip)
 
     @classmethod

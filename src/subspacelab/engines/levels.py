@@ -47,6 +47,26 @@ class Scale(NamedTuple):
     def n_levels(self) -> int:
         return self.n_values.shape[1]
 
+    @property
+    def lengths(self) -> Array:
+        """Each column's range, or 1 if it has none."""
+        lengths = self.edges[:, -1] - self.edges[:, 0]
+        return np.where(lengths > 0, lengths, 1)
+
+    @property
+    def widths(self) -> Array:
+        """Each level's width, as a share of its column's range."""
+        return np.maximum(np.diff(self.edges) / self.lengths[:, None], 1e-15)
+
+    @property
+    def blur(self) -> Array:
+        """The variance of the interval that one value stands for in each level, in those units."""
+        return (self.widths / np.maximum(self.n_values, 1)) ** 2 / 12
+
+    def relative(self, points: Array) -> Array:
+        """Values as shares of their columns' ranges."""
+        return (points - self.edges[:, 0]) / self.lengths
+
     def codes(self, table: Table) -> Array:
         """Each cell's level; `n_levels` for a missing one."""
         codes = np.empty((table.n_rows, table.n_columns), np.uint8)
@@ -83,6 +103,12 @@ class Levels:
     @cached_property
     def shares(self) -> Array:
         return self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
+
+    @cached_property
+    def is_continuous(self) -> Array:
+        """Whether no value in each column is so common that it outgrows a level."""
+        commonest = (self.shares / np.maximum(self.scale.n_values, 1)).max(axis=1)
+        return commonest < 1.5 / self.n_levels
 
 
 _known: WeakKeyDictionary[Table, Levels] = WeakKeyDictionary()

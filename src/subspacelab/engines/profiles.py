@@ -14,6 +14,7 @@ from ..core.jit import Array
 from .coding import BITS_PER_NAT
 
 _CORRECTION_BITS = 4.0  # saying that there is a correction, and how strong
+_PLAIN_BITS = 2.0  # saying that a group is like the rest of the column
 _BLOCK = 128
 _LOG_FACTORIALS = gammaln(np.arange(1.0, 4097))
 _TINY = 1e-30
@@ -26,6 +27,9 @@ class Fit(NamedTuple):
     hump: Array
     trust: Array
 
+    def at(self, positions: Array) -> "Fit":
+        return Fit(*(part[positions] for part in self))
+
 
 class Profiles:
     """The profiles over columns whose levels have these `shares` (columns x levels)."""
@@ -37,6 +41,10 @@ class Profiles:
         self._log_humps = np.log2(self._humps)
         self._log_totals = np.log2(np.maximum(shares.astype(np.float32) @ self._humps.T, _TINY))
         self._freedom = np.maximum((shares > 0).sum(axis=1) - 1, 1)
+
+    @classmethod
+    def of(cls, counts: Array) -> "Profiles":
+        return cls(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
 
     def fit(self, counts: Array, dims: Array) -> Fit:
         """The best profile for each row of `counts`, a histogram of the column in `dims`."""
@@ -105,9 +113,15 @@ def _humps(n_levels: int) -> tuple[Array, Array]:
     shifts = np.array([0.2, 0.4, 0.6, 0.8, 1.05, 1.3, 1.6, 2.0, 2.5])
     shifts = np.concatenate([-shifts, [0], shifts])[:, None]
     kinds += [np.diff(ndtr((ndtri(cuts / n_levels) - shifts) / s)) for s in (1, 0.75, 0.5)]
-    kinds = [kind / kind.mean(axis=1, keepdims=True) for kind in kinds]
+    # A cluster that has a stretch of the column to itself fills those levels evenly.
+    ramps = ndtr((cuts[:-1] + 0.5 - np.linspace(0, n_levels, 17)[:, None]) / (n_levels / 64))
+    ramps[0], ramps[-1] = 1, 0
+    start, stop = np.triu_indices(17, 2)
+    stretches = ramps[start] - ramps[stop]
+    kinds = [kind / kind.mean(axis=1, keepdims=True) for kind in (*kinds, stretches)]
     # No cell is impossible, and some humps stand on a floor that holds half of the cells.
-    kinds = [kind + 0.01 for kind in kinds] + [kind + 1 for kind in kinds[1:-3:2]]
+    kinds = [kind + 0.01 for kind in kinds] + [kind + 1 for kind in kinds[1:-4:2]]
     sizes = [len(kind) for kind in kinds]
-    bits = np.log2(len(kinds) * np.repeat(sizes, sizes))
-    return np.concatenate(kinds).astype(np.float32), bits.astype(np.float32)
+    bits = np.log2(len(kinds) * np.repeat(sizes, sizes) / (1 - 2**-_PLAIN_BITS))
+    humps = np.vstack([np.ones(n_levels), *kinds])
+    return humps.astype(np.float32), np.append(_PLAIN_BITS, bits).astype(np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.jit import Array, kernel, read_only
 from ...core.progress import checkpoint
 from ...engines.coding import choice_bits, subset_bits
-from ...engines.profiles import Fit
+from ...engines.valleys import resolved_bits
 from .sample import Sample
 
 MIN_ROWS = 4
@@ -42,6 +42,7 @@ class Mixture(NamedTuple):
     components: list[Component]
     labels: Array
     bits: float
+    groups: Array  # for each component, the label that it had before
 
 
 def assign(components: list[Component], codes: Array, rows: Array) -> Array:
@@ -54,47 +55,56 @@ def assign(components: list[Component], codes: Array, rows: Array) -> Array:
     return labels
 
 
-def refined(sample: Sample, labels: Array, n_steps: int = _MAX_STEPS) -> Mixture:
+def refined(
+    sample: Sample, labels: Array, n_steps: int = _MAX_STEPS, tight: float = _TIGHT
+) -> Mixture:
     """The mixture at which EM arrives from these labels."""
-    mixture = fitted(sample, labels)
+    mixture = fitted(sample, labels, tight)
     for _ in range(n_steps):
         labels = assign(mixture.components, sample.codes, np.arange(sample.n_rows))
         n_moved = np.count_nonzero(labels != mixture.labels)
         if n_moved:
-            mixture = fitted(sample, labels)
+            mixture = fitted(sample, labels, tight)
         if n_moved <= sample.n_rows // 2000:
             break
     return mixture
 
 
-def fitted(sample: Sample, labels: Array) -> Mixture:
+def fitted(sample: Sample, labels: Array, tight: float = _TIGHT) -> Mixture:
     """Each group's columns and profiles. A group with no column of its own becomes noise."""
     checkpoint()
     names = np.flatnonzero(np.bincount(labels + 1)[1:] >= MIN_ROWS)
     groups = [np.flatnonzero(labels == name) for name in names]
     counts = [sample.count(rows) for rows in groups]
     fits = [sample.profiles.fit(histograms, sample.dims) for histograms in counts]
-    claims, pool = claim_columns(sample, counts, [fit.bits for fit in fits])
-    background = smoothed(pool, sample.profiles.shares)
+    claims, pool = claim_columns(sample, counts, [fit.bits for fit in fits], tight)
+    background = smoothed(pool, sample.shares)
     used = np.flatnonzero(claims.any(axis=0))
     taken = (sample.counts - pool)[used]
-    bits = sample.profiles.remainder_bits(sample.counts[used], taken, used).sum()
+    column_bits, bits, parts = np.zeros(sample.n_columns), 0.0, []
+    column_bits[used] = sample.profiles.remainder_bits(sample.counts[used], taken, used)
     kept = np.flatnonzero(claims.any(axis=1))
     n_noise = sample.n_rows - sum(len(groups[group]) for group in kept)
     components, labels, n_left = [], np.full(sample.n_rows, -1), sample.n_rows
     for label, group in enumerate(kept):
         dims, size = np.flatnonzero(claims[group]), len(groups[group])
-        fit = Fit(*(part[dims] for part in fits[group]))
+        fit = fits[group].at(dims)
         own = sample.profiles.probabilities(counts[group][dims], dims, fit)
         components.append(Component.of(dims, own, background[dims], np.log2(size / (n_noise + 1))))
         labels[groups[group]] = label
-        bits += fit.bits.sum() - subset_bits(len(dims), sample.n_columns)
+        parts.append((dims, counts[group][dims]))
+        column_bits[dims] += fit.bits
+        bits -= subset_bits(len(dims), sample.n_columns)
         bits -= choice_bits(size, n_left) + np.log2(sample.n_rows)
         n_left -= size
-    return Mixture(components, labels, float(bits))
+    resolved = resolved_bits(sample.own_valleys, parts, sample.counts, sample.widths)
+    bits += (column_bits + np.clip(column_bits, 0, resolved)).sum()
+    return Mixture(components, labels, float(bits), names[kept])
 
 
-def claim_columns(sample: Sample, counts: list[Array], bits: list[Array]) -> tuple[Array, Array]:
+def claim_columns(
+    sample: Sample, counts: list[Array], bits: list[Array], tight: float
+) -> tuple[Array, Array]:
     """Groups x columns, where a group's own profile pays; and the counts of the other cells.
 
     A tight group makes a broad one look unusual too, so groups leave the pool tightest first.
@@ -107,21 +117,31 @@ def claim_columns(sample: Sample, counts: list[Array], bits: list[Array]) -> tup
     sizes, spreads = histograms.sum(axis=2), sample.spreads(histograms, dims)
     prices = np.maximum(np.log2(claims.size) + 2, _MIN_BITS_PER_CELL * sizes)
     may_claim = sample.avoids_background(histograms, dims)
-    is_tight = spreads < _TIGHT * sample.spreads(sample.counts, dims)
+    whole = sample.spreads(sample.counts, dims)
+    is_peer = spreads < np.minimum(2 * spreads.min(axis=0), 0.75 * whole)
     open_dims = dims
     for _ in range(2):
         for groups in np.argsort(spreads.round(9), axis=0, kind="stable"):
             at = open_dims[(may_claim & ~claims)[groups[open_dims], open_dims]]
             cell = groups[at], at
             saved = own_bits[cell] + sample.profiles.arranged_bits(pool[at], histograms[cell], at)
-            # A group that is nearly all of the pool has nothing left to differ from.
-            is_last = is_tight[cell] & (sizes[cell] > 0.75 * pool[at].sum(axis=1))
+            # Where no broad cells are left in the pool, a group has nothing to differ from.
+            is_last = sizes[cell] > 0.75 * pool[at].sum(axis=1)
+            is_last = (is_last & (spreads[cell] < tight * whole[at])) | is_peer[cell]
             is_last &= claims[:, at].any(axis=0) & (own_bits[cell] > 0)
             at = at[(saved > prices[cell]) | is_last]
             claims[groups[at], at] = True
             pool[at] -= histograms[groups[at], at]
         open_dims = np.flatnonzero(claims.any(axis=0))
     return claims, pool
+
+
+def best_rows(scores: Array) -> tuple[Array, float]:
+    """A mask of the rows whose saved bits best repay naming them, and what is left of those."""
+    ranked = -np.sort(-scores)
+    saved = ranked.cumsum() - subset_bits(np.arange(1, len(scores) + 1), len(scores))
+    last = MIN_ROWS - 1 + saved[MIN_ROWS - 1 :].argmax()
+    return scores >= ranked[last], saved[last]
 
 
 def smoothed(counts: Array, shares: Array) -> Array:

@@ -35,14 +35,14 @@ def seeds_in(sample: Sample, rows: Array, counts: Array, budget: float) -> list[
     dims = np.flatnonzero((counts > 0).sum(axis=1) > 1)
     if len(dims) > n_scanned:
         narrow = [sample.n_levels // 16, sample.n_levels // 8]
-        heights = np.max([_bumps(sample, counts, width)[0].max(axis=1) for width in narrow], axis=0)
+        heights = np.max([_bumps(sample, counts, width).max(axis=1) for width in narrow], axis=0)
         dims = np.sort(dims[np.argsort(-heights[dims].round(6), kind="stable")[:n_scanned]])
     return _majorities(sample, counts) + _crowded_pairs(sample, rows, dims)
 
 
-def _bumps(sample: Sample, counts: Array, width: int) -> tuple[Array, Array]:
-    """For each run of `width` levels: by how many deviations, and by what factor, it holds more
-    cells than an interval of the same length on either side.
+def _bumps(sample: Sample, counts: Array, width: int) -> Array:
+    """For each run of `width` levels, by how many deviations it holds more cells than an interval
+    of the same length on either side.
     """
     below = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
     start, stop = sample.edges[:, :-width], sample.edges[:, width:]
@@ -56,16 +56,31 @@ def _bumps(sample: Sample, counts: Array, width: int) -> tuple[Array, Array]:
         below[:, :-width] - cells_below(2 * start - stop),
         cells_below(2 * stop - start) - below[:, width:],
     )
-    return (inside - beside) / np.sqrt(np.abs(inside + beside) + 1), inside / (beside + 1)
+    return (inside - beside) / np.sqrt(np.abs(inside + beside) + 1)
 
 
 def _majorities(sample: Sample, counts: Array) -> list[Seed]:
     """A cluster that holds most of the rows spans too many levels for a window in a pair."""
-    width = 3 * sample.n_levels // 4
-    factors = _bumps(sample, counts, width)[1] * ~sample.is_background.any(axis=1, keepdims=True)
-    dim, low = np.unravel_index(factors.round(6).argmax(), factors.shape)
-    seed = Seed(np.array([dim]), np.array([low]), np.array([low + width]))
-    return [seed] if factors[dim, low] > 12 else []
+    if not counts.any():
+        return []
+    shares = counts.cumsum(axis=1) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    low = np.arange(sample.n_levels)
+    apart = 2.0 * sample.dims[:, None]
+    starts = np.pad(shares[:, :-1], ((0, 0), (1, 0)))
+    high = np.searchsorted((shares + apart).ravel(), starts + 0.5 + apart) + 1
+    high -= sample.n_levels * sample.dims[:, None]
+    lengths = np.take_along_axis(sample.edges, np.minimum(high, sample.n_levels), axis=1)
+    lengths = np.where(high > sample.n_levels, np.inf, lengths - sample.edges[:, low])
+    shortest = lengths.argmin(axis=1)
+    crowding = lengths[sample.dims, shortest] / (sample.spreads(counts, sample.dims) + 1e-12)
+    crowding[sample.is_background.any(axis=1) | (counts.max(axis=1) > counts.sum(axis=1) / 2)] = (
+        np.inf
+    )
+    return [
+        Seed(np.array([dim]), shortest[[dim]], high[dim, shortest[[dim]]])
+        for dim in np.argsort(crowding.round(6), kind="stable")[:2]
+        if crowding[dim] < 1
+    ]
 
 
 def _crowded_pairs(sample: Sample, rows: Array, dims: Array) -> list[Seed]:

@@ -1,0 +1,124 @@
+"""The search for loose clusters in correlated columns, as most real tables have.
+
+Independent profiles would cut one elongated cloud into slices. Here the rows are cut into many
+pieces in their principal components, and pieces are joined unless a valley of density parts them.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+
+from ...core.jit import Array
+from ...core.progress import checkpoint
+from .embedding import Embedding
+from .evidence import Valley, rounder, scatter
+
+_MIN_AXES, _MAX_AXES = 12, 20
+_MAX_PIECES = 40
+_TAIL = 8  # degrees of freedom of the components' t distributions
+_PRIOR_ROWS_PER_AXIS = 2
+_MAX_VALLEY = 0.7  # the density between two clusters, as a share of the lower peak
+_MIN_SURPRISE = 2.5  # of the valley, in standard deviations
+_N_NEIGHBOURS = 3
+
+
+class Clouds(NamedTuple):
+    """A mixture of t distributions with full covariances."""
+
+    centres: Array
+    whiteners: Array
+    priors: Array
+
+    @classmethod
+    def of(cls, points: Array, labels: Array) -> "Clouds":
+        """One for each label in use. Each covariance is drawn towards their mean."""
+        groups = [points[labels == label] for label in np.unique(labels)]
+        sizes = np.array([len(group) for group in groups])
+        scatters = np.array([scatter(group) for group in groups])
+        weight = _PRIOR_ROWS_PER_AXIS * points.shape[1]
+        pooled = rounder(scatters.sum(axis=0) / len(points), 0.1)
+        roots = np.linalg.cholesky((scatters + weight * pooled) / (sizes + weight)[:, None, None])
+        priors = np.log(sizes) - np.log(np.einsum("kii->ki", roots)).sum(axis=1)
+        return cls(np.array([group.mean(axis=0) for group in groups]), np.linalg.inv(roots), priors)
+
+    def assign(self, points: Array) -> Array:
+        scores = np.empty((len(self.centres), len(points)))
+        for label, (centre, whitener) in enumerate(zip(self.centres, self.whiteners, strict=True)):
+            offsets = (points - centre) @ whitener.T
+            scores[label] = np.einsum("ij,ij->i", offsets, offsets)
+        power = (_TAIL + points.shape[1]) / 2
+        return (self.priors[:, None] - power * np.log1p(scores / _TAIL)).argmax(axis=0)
+
+
+class LooseModel(NamedTuple):
+    embedding: Embedding
+    clouds: Clouds
+
+    def assign(self, points: Array) -> Array:
+        return self.clouds.assign(self.embedding(points))
+
+
+def loose_model(points: Array, embedding: Embedding, rng: np.random.Generator) -> LooseModel | None:
+    """Two or more clusters with valleys between them, if there are such."""
+    embedding = embedding.first(_MAX_AXES)
+    embedding = embedding.first(max(_MIN_AXES, np.count_nonzero(embedding.variances > 1)))
+    points = embedding(points)
+    n_pieces = min(_MAX_PIECES, int(0.7 * np.sqrt(len(points))))
+    n_pieces = min(n_pieces, len(np.unique(points.round(6), axis=0)))
+    if n_pieces < 2:
+        return None
+    pieces = KMeans(n_pieces, n_init=1, max_iter=20, random_state=rng.integers(2**31))
+    labels = pieces.fit_predict(points)
+    while True:
+        for _ in range(3):
+            checkpoint()
+            clouds = Clouds.of(points, labels)
+            labels = clouds.assign(points)
+        n_before, labels = len(np.unique(labels)), _joined(points, labels)
+        if not labels.any():
+            return None
+        if labels.max() + 1 == n_before:
+            return LooseModel(embedding, clouds)
+
+
+def _joined(points: Array, labels: Array) -> Array:
+    """Join neighbouring groups that no valley parts, in Ward's order."""
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    centres = [points[rows].mean(axis=0) for rows in groups]
+    alive = list(range(len(groups)))
+
+    @cache
+    def valley(pair: tuple[int, int]) -> Valley:
+        return Valley.between(*(points[groups[group]] for group in pair))
+
+    while len(alive) > 1:
+        checkpoint()
+        pairs = _neighbours(alive, groups, centres)
+        # A valley between small pieces is not significant yet, so they first grow on either side.
+        pair = next((pair for pair in pairs if valley(pair).floor > _MAX_VALLEY), None)
+        pair = pair or min(pairs, key=lambda pair: valley(pair).depth)
+        if valley(pair).floor <= _MAX_VALLEY and valley(pair).depth > _MIN_SURPRISE:
+            break
+        alive = [*(group for group in alive if group not in pair), len(groups)]
+        groups.append(np.concatenate([groups[group] for group in pair]))
+        centres.append(points[groups[-1]].mean(axis=0))
+    joined = np.empty_like(labels)
+    for label, group in enumerate(alive):
+        joined[groups[group]] = label
+    return joined
+
+
+def _neighbours(
+    alive: list[int], groups: list[Array], centres: list[Array]
+) -> list[tuple[int, int]]:
+    """Pairs of near groups, by the sum of squares that joining them adds."""
+    at = np.array([centres[group] for group in alive])
+    squares = cdist(at, at, "sqeuclidean")
+    is_near = squares.argsort(axis=1, kind="stable").argsort(axis=1) <= _N_NEIGHBOURS
+    first, second = np.nonzero(np.triu(is_near | is_near.T, 1))
+    inverse_sizes = np.array([1 / len(groups[group]) for group in alive])
+    costs = squares[first, second] / (inverse_sizes[first] + inverse_sizes[second])
+    return [(alive[first[pair]], alive[second[pair]]) for pair in np.argsort(costs, kind="stable")]

@@ -1,0 +1,136 @@
+"""The stages together: flats first, then axis-parallel or loose clusters among the other rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.cluster import Cluster
+from ...core.clustering import rows_by_label
+from ...core.jit import Array
+from ...core.progress import report
+from ...core.table import Table
+from ...core.threads import run_each
+from ...engines.levels import Scale
+from .axis import axis_mixture
+from .embedding import Embedding
+from .loose import LooseModel, loose_model
+from .mixture import Mixture, assign, fitted
+from .oriented import FlatModel, FlatSearch
+from .sample import Sample
+
+_EMBEDDED_ROWS = 3000
+_MIN_ROWS = 8
+_BLOCK_CELLS = 1 << 20
+_CONTAINED = 0.8  # the share of a group's rows, and of a cluster's columns, that makes it a part
+
+
+class Model(NamedTuple):
+    """Places rows in groups: first one for each flat, then one for each component of `mixture`.
+
+    With a `loose` model, that places the rows, and the mixture only supplies their columns.
+    `within` is groups x groups: whether the first lies inside the second.
+    """
+
+    scale: Scale
+    flats: FlatModel
+    mixture: Mixture
+    loose: LooseModel | None
+    within: Array
+
+    def assign(self, table: Table, codes: Array) -> Array:
+        """Each row's group, or -1 for noise."""
+        step = max(1, _BLOCK_CELLS // table.n_columns)
+        blocks = [slice(start, start + step) for start in range(0, table.n_rows, step)]
+        return np.concatenate(run_each(lambda rows: self._assign(table, rows, codes[rows]), blocks))
+
+    def _assign(self, table: Table, rows: slice, codes: Array) -> Array:
+        n_flats = len(self.flats.slabs)
+        if not n_flats and not self.loose:
+            return assign(self.mixture.components, codes, np.arange(len(codes)))
+        points = self.scale.relative(table.take(rows))
+        if self.loose:
+            kept = np.full(len(self.loose.clouds.centres), -1)
+            kept[self.mixture.groups] = np.arange(len(self.mixture.groups))
+            groups = kept[self.loose.assign(points)]
+            groups[np.isnan(points).all(axis=1)] = -1
+        else:
+            groups = assign(self.mixture.components, codes, np.arange(len(codes)))
+        on_flats = self.flats.assign(points, codes)
+        return np.where((on_flats >= 0) | (groups < 0), on_flats, groups + n_flats)
+
+    def clusters(self, groups: Array) -> list[Cluster]:
+        """The clusters, largest first. A group that is only where others overlap is not one."""
+        n_flats, members = len(self.flats.slabs), rows_by_label(groups, len(self.within))
+        dims = [None] * n_flats + [component.dims for component in self.mixture.components]
+        clusters = {}
+        for group, rows in enumerate(members):
+            if group < n_flats:
+                clusters[group] = self.flats.flat(group, self.scale).cluster(rows)
+                continue
+            outer = [dims[parent] for parent in np.flatnonzero(self.within[group])]
+            if len(outer) < 2 or len(np.setdiff1d(dims[group], np.concatenate(outer))) > 1:
+                inner = [members[child] for child in np.flatnonzero(self.within[:, group])]
+                clusters[group] = Cluster(np.concatenate([rows, *inner]), dims[group])
+        order = sorted(
+            filter(lambda group: clusters[group].size, clusters),
+            key=lambda group: -clusters[group].size,
+        )
+        return [
+            clusters[group].replace(
+                parents=tuple(np.flatnonzero(self.within[group, order]).tolist())
+            )
+            for group in order
+        ]
+
+
+def fit_model(table: Table, rng: np.random.Generator) -> Model:
+    sample = Sample.of(table, rng)
+    report("Looking for flats")
+    few = sample.at_most(_EMBEDDED_ROWS, rng)
+    embedding = Embedding.of(few.points)
+    search = FlatSearch(few, embedding, rng)
+    flats, rest = search.flats(), sample
+    if flats.slabs:
+        rest = sample.part(np.flatnonzero(flats.assign(sample.points, sample.codes) < 0))
+    mixture, loose = Mixture([], np.full(rest.n_rows, -1), 0.0, np.arange(0)), None
+    if rest.n_rows >= _MIN_ROWS:
+        report("Looking for loose clusters")
+        others = rest.at_most(_EMBEDDED_ROWS, rng) if flats.slabs else few
+        loose = loose_model(
+            others.points, Embedding.of(others.points) if flats.slabs else embedding, rng
+        )
+        if loose:
+            mixture = fitted(rest, loose.assign(rest.points), tight=1.0)
+        if tight := axis_mixture(rest, mixture):
+            mixture, loose = tight, None
+    if not flats.slabs and not mixture.components:
+        flats = search.one_flat()
+    n_flats = len(flats.slabs)
+    within = np.zeros((n_flats + len(mixture.components),) * 2, bool)
+    within[:n_flats, :n_flats] = _flats_within(flats, few)
+    if not loose:
+        within[n_flats:, n_flats:] = _components_within(mixture, rest)
+    return Model(sample.scale, flats, mixture._replace(labels=np.arange(0)), loose, within)
+
+
+def _flats_within(flats: FlatModel, sample: Sample) -> Array:
+    dims = np.array([slab.n_flat_dims for slab in flats.slabs])
+    within = dims[:, None] < dims
+    if within.any():
+        fits = flats.scores(sample.points, sample.codes) > 0
+        labels = flats.assign(sample.points, sample.codes)
+        for label, rows in enumerate(rows_by_label(labels, len(dims))):
+            within[label] &= fits[:, rows].sum(axis=1) > _CONTAINED * len(rows)
+    return within
+
+
+def _components_within(mixture: Mixture, sample: Sample) -> Array:
+    """A component is inside another if it has that one's columns and more, and its rows fit."""
+    within = np.zeros((len(mixture.components),) * 2, bool)
+    for label, inner in enumerate(mixture.components):
+        rows, dims = np.flatnonzero(mixture.labels == label), set(inner.dims.tolist())
+        for parent, outer in enumerate(mixture.components):
+            n_shared = len(dims.intersection(outer.dims.tolist()))
+            if len(dims) > len(outer.dims) and n_shared >= _CONTAINED * len(outer.dims):
+                within[label, parent] = (outer.scores(sample.codes, rows) > 0).mean() > _CONTAINED
+    return within

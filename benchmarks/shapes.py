@@ -1,59 +1,65 @@
 """Where fractal and dimension induced clustering work: `python -m benchmarks.shapes`."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.random import Generator
 from sklearn.metrics import adjusted_rand_score
 
 import subspacelab as sl
+from subspacelab.core.jit import Array
 
+Labelled = tuple[Array, Array]
 N_SEEDS = 5
 
 
-def _labelled(*parts):
+def _labelled(*parts: Array) -> Labelled:
     return np.vstack(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
 
 
-def _ring(rng, size):
+def _ring(rng: Generator, size: int) -> Array:
     angles = rng.uniform(0, 2 * np.pi, size)
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _triangle(rng, size):
+def _triangle(rng: Generator, size: int) -> Array:
     corners = np.array([[0, 0], [1, 0], [0, 1]])
     return np.einsum(
         "ijk,j->ik", corners[rng.integers(3, size=(size, 20))], 0.5 ** np.arange(1, 21)
     )
 
 
-def ring_triangle_square(rng, size=2000):
+def ring_triangle_square(rng: Generator, size: int = 2000) -> Labelled:
     """Dimensions 1, 1.58 (Sierpinski's triangle) and 2, apart in the plane."""
     square = rng.random((size, 2)) + np.array([0, 1.3])
     return _labelled(_ring(rng, size) / 2 + 1.8, _triangle(rng, size), square)
 
 
-def concentric_rings(rng, size=2000):
+def concentric_rings(rng: Generator, size: int = 3000) -> Labelled:
     return _labelled(_ring(rng, size), 2 * _ring(rng, size))
 
 
-def helix_sphere_cube(rng, size=1000):
+def helix_sphere_cube(rng: Generator, size: int = 2000) -> Labelled:
     turns, normal = rng.uniform(0, 12, size), rng.normal(size=(size, 3))
     helix = np.column_stack([np.cos(turns), np.sin(turns), turns / 6])
     sphere = normal / np.linalg.norm(normal, axis=1, keepdims=True)
     return _labelled(helix, sphere + 3, rng.uniform(-1, 1, (size, 3)) + np.array([3, 0, 0]))
 
 
-def line_in_square(rng, size=1000):
+def line_in_square(rng: Generator, size: int = 3000) -> Labelled:
     return _labelled(rng.random((size, 1)) * [1, 0.6] + [0, 0.2], rng.random((size, 2)))
 
 
-def _flats(n_columns, flat_dims):
-    def make(rng):
-        data = sl.datasets.make_flats(3000, n_columns, flat_dims, random_state=rng)
-        return data.X, data.truth.labels
+def _flats(n_columns: int, flat_dims: tuple[int, ...]) -> Callable[[Generator], Labelled]:
+    def make(rng: Generator) -> Labelled:
+        data = sl.datasets.make_flats(6000, n_columns, flat_dims, random_state=rng)
+        assert data.truth is not None
+        return data.X.to_numpy(), data.truth.labels
 
     return make
 
 
-DATA = {
+DATA: dict[str, Callable[[Generator], Labelled]] = {
     "Ring, Sierpinski triangle and square, apart": ring_triangle_square,
     "Helix, sphere and solid cube, apart": helix_sphere_cube,
     "Two concentric rings": concentric_rings,
@@ -69,7 +75,7 @@ METHODS = {
 }
 
 
-def main():
+def main() -> None:
     print(f"| Data | {' | '.join(METHODS)} |\n{'|---' * (len(METHODS) + 1)}|")
     for name, make in DATA.items():
         tables = [make(np.random.default_rng(seed)) for seed in range(N_SEEDS)]

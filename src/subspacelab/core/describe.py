@@ -36,7 +36,19 @@ def restated(cluster: Cluster, table: Table) -> Cluster:
     if cluster.basis is not None:
         origin, basis = _refit_flat(table, cluster.rows, cluster.basis.shape[1])
         cluster = cluster.replace(origin=origin, basis=basis, definition=None)
+        if "thickness" in cluster.scores:
+            cluster = with_thickness(cluster, table.take(cluster.rows))
     return with_definition(cluster, table)
+
+
+def with_thickness(cluster: Cluster, members: Array) -> Cluster:
+    """The cluster with a score for its rows' deviation in one direction across its flat."""
+    assert cluster.basis is not None and cluster.origin is not None
+    offsets = members - cluster.origin
+    offsets[np.isnan(offsets)] = 0
+    offsets -= (offsets @ cluster.basis) @ cluster.basis.T
+    variance = np.einsum("ij,ij->", offsets, offsets) / (len(members) * cluster.n_dims)
+    return cluster.replace(scores={**cluster.scores, "thickness": float(np.sqrt(variance))})
 
 
 def bounding_box(table: Table, rows: Array, dims: Array) -> Box:

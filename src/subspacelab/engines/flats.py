@@ -9,6 +9,7 @@ from ..core.cluster import Cluster
 from ..core.jit import Array
 
 _BLOCK_CELLS = 1 << 16
+_SMALL_MATRIX = 24  # up to here, finding all eigenvectors is quicker than asking for some
 
 
 class Flat(NamedTuple):
@@ -38,7 +39,7 @@ def fit_flat(points: Array, n_flat_dims: int) -> Flat:
 
     Where the rows span fewer than `n_flat_dims` directions, the rest are arbitrary.
     """
-    origin = points.mean(axis=0)
+    origin = np.einsum("ij->j", points) / len(points)  # several times quicker than `mean`
     return Flat(origin, principal_axes(points - origin, n_flat_dims)[1])
 
 
@@ -59,11 +60,18 @@ def principal_axes(offsets: Array, n_axes: int) -> tuple[Array, Array]:
         return variances, axes
     is_wide = n_rows < n_columns
     products = offsets @ offsets.T if is_wide else offsets.T @ offsets
-    wanted = (len(products) - n_spanned, len(products) - 1)
-    values, vectors = linalg.eigh(products, subset_by_index=wanted, check_finite=False)
+    values, vectors = _greatest_eigenpairs(products, n_spanned)
     variances[:n_spanned] = np.maximum(values[::-1], 0) / n_rows
     axes[:, :n_spanned] = offsets.T @ vectors[:, ::-1] if is_wide else vectors[:, ::-1]
     if is_wide:
         axes = np.linalg.qr(axes)[0]
     # An eigenvector's sign is arbitrary, and a view would flip with it.
     return variances, axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(n_axes)])
+
+
+def _greatest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    if len(matrix) <= _SMALL_MATRIX:
+        values, vectors = np.linalg.eigh(matrix)
+        return values[-count:], vectors[:, -count:]
+    wanted = (len(matrix) - count, len(matrix) - 1)
+    return linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)

@@ -1,13 +1,14 @@
 """What the methods that model each cluster as a slab around an unbounded flat have in common."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ...core.cluster import Cluster
 from ...core.clustering import rows_by_label
-from ...core.estimator import Estimator
+from ...core.describe import with_thickness
+from ...core.estimator import BudgetError, Estimator
 from ...core.jit import Array
 from ...core.parameters import fitted, integer, is_auto
 from ...core.table import Table
@@ -15,6 +16,8 @@ from ...engines.flat_distances import nearest_flats
 from ...engines.flats import Flat, fit_flat
 from ._slabs import Slab
 from ._survey import survey
+
+_MAX_FLATS = 1000
 
 
 class FlatModel(Estimator):
@@ -28,6 +31,15 @@ class FlatModel(Estimator):
     flats_: list[Flat] = fitted()
     reaches_: Array = fitted()
 
+    def settle(self, table: Table) -> Self:
+        extent = float(np.max(table.high - table.low))
+        if extent and not 1e-152 < extent < 1e154 / np.sqrt(table.n_rows * table.n_columns):
+            raise ValueError(
+                f"The values span {extent:.3g}, so their squares are out of the range of "
+                "floating-point numbers. Rescale the table."
+            )
+        return super().settle(table)
+
     def predict(self, X: Any) -> Array:
         """The label of the nearest flat that reaches each row, lowest dimension first; or -1."""
         return nearest_flats(self._new_rows(X).points, self.flats_, self.reaches_)
@@ -36,11 +48,7 @@ class FlatModel(Estimator):
         """The slabs as the fitted model, and as clusters."""
         self.flats_ = [slab.flat for slab in slabs]
         self.reaches_ = np.array([slab.reach for slab in slabs], dtype=float)
-        clusters = []
-        for flat, _, rows in slabs:
-            spread = np.mean(flat.distances(points[rows]) ** 2) / np.subtract(*flat.basis.shape)
-            clusters.append(flat.cluster(rows, scores={"thickness": float(np.sqrt(spread))}))
-        return clusters
+        return [with_thickness(flat.cluster(rows), points[rows]) for flat, _, rows in slabs]
 
 
 def shared_out(points: Array, slabs: Sequence[Slab], min_size: int) -> list[Slab]:
@@ -63,6 +71,12 @@ def refitted(points: Array, slabs: Sequence[Slab]) -> list[Slab]:
 def settled(points: Array, slabs: Sequence[Slab], min_size: int) -> list[Slab]:
     """A last pass, in which flats found early give back the rows that they took at crossings."""
     return shared_out(points, refitted(points, shared_out(points, slabs, min_size)), min_size)
+
+
+def require_end_in_sight(slabs: Sequence[Slab], n_rows_left: int) -> None:
+    """Any few rows lie on a flat, so too small a `min_samples` would carve up the whole table."""
+    if len(slabs) >= 10 and n_rows_left > _MAX_FLATS * max(len(s.rows) for s in slabs[-10:]):
+        raise BudgetError(f"The flats found are so small that over {_MAX_FLATS:,} could follow.")
 
 
 def _flat_dims_span(model: Any, table: Table) -> tuple[int, int]:
@@ -96,16 +110,21 @@ def min_flat_dims_parameter(*, default: Any = "auto") -> Any:
     )
 
 
+def _auto_min_size(model: Any, table: Table) -> int:
+    share = min(0.05, 0.6 * min(survey(table).shares))
+    return max(int(share * table.n_rows), 4 * (model.max_flat_dims_ + 1))
+
+
 def min_size_parameter(*, default: Any = "auto") -> Any:
     return integer(
         default=default,
-        auto=lambda model, table: max(table.n_rows // 20, 4 * (model.max_flat_dims_ + 1)),
+        auto=_auto_min_size,
         settled_last=True,
         at_least=2,
         span=lambda model, table: (max(2, model.min_samples_ // 3), max(3, table.n_rows // 2)),
         log=True,
         loosen="lower",
-        help='The fewest rows of a cluster; "auto" is 5% of them, or four times what fixes a flat.',
+        help='The fewest rows of a cluster; "auto" is 5% of them, or less if small flats are seen.',
     )
 
 

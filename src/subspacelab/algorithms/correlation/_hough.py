@@ -12,15 +12,23 @@ from ...core.progress import checkpoint
 
 
 class Budget:
-    """The cells that all the searches of one fit may still examine."""
+    """The cells that the searches of one fit may examine: in all, and after the last find."""
 
-    def __init__(self, max_cells: int) -> None:
-        self.max_cells = self.left = max_cells
+    def __init__(self, max_cells: int, patience: float = np.inf) -> None:
+        self.max_cells, self.patience = max_cells, patience
+        self.spent, self.deadline, self.has_given_up = 0, np.inf, False
+
+    def note_find(self) -> None:
+        self.deadline = self.spent + self.patience
+
+    def allows_more(self) -> bool:
+        self.has_given_up |= self.spent > self.deadline
+        return self.spent <= self.deadline
 
     def spend(self, n_cells: int) -> None:
         checkpoint()
-        self.left -= n_cells
-        if self.left < 0:
+        self.spent += n_cells
+        if self.spent > self.max_cells:
             raise BudgetError(
                 f"The search passed max_cells={self.max_cells:,}. Its cost grows exponentially "
                 "with the dimension, so lower max_flat_dims if you can, or raise max_cells."
@@ -51,6 +59,8 @@ def full_cells(
     while queue and len(free := np.flatnonzero(is_free)) >= least:
         columns, rows = np.ascontiguousarray(points[free].T), free[:0]
         while queue and not len(rows):
+            if not budget.allows_more():
+                return
             _, _, depth, cell = heapq.heappop(queue)
             rival = -queue[0][0] if queue else 0
             rows, cells, sizes, depths, spent = _descend(columns, cell, depth, splits, least, rival)

@@ -8,11 +8,11 @@ from ...core.jit import Array
 from ...core.progress import checkpoint
 from ...engines.flat_distances import squared_distances_to
 from ...engines.flats import Flat, fit_flat, principal_axes
+from ._rows import thinned
 
 FLAT_GAP = 9.0  # a flat is at least three times as wide as it is thick
 _REACH_IN_DEVIATIONS = 4.0
 _MAX_REFITS = 12
-_FITTED_ROWS = 2000
 
 
 class Slab(NamedTuple):
@@ -25,18 +25,6 @@ class Slab(NamedTuple):
     @property
     def n_flat_dims(self) -> int:
         return self.flat.basis.shape[1]
-
-
-def resolution(points: Array) -> float:
-    """A length that counts as no distance: a millionth of the usual distance between rows."""
-    sample = thinned(points, 256)
-    gaps = np.linalg.norm(sample - np.roll(sample, len(sample) // 2, axis=0), axis=1)
-    return 1e-6 * (float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0)
-
-
-def thinned(rows: Array, size: int = _FITTED_ROWS) -> Array:
-    """At most `size` of the rows, evenly spaced."""
-    return rows if len(rows) <= size else rows[np.arange(size) * len(rows) // size]
 
 
 def reach_of(squares: Array, n_flat_dims: int, floor: float) -> float:
@@ -57,7 +45,7 @@ def widest_gap(members: Array, max_flat_dims: int, floor: float) -> tuple[int, f
     n_axes = min(max_flat_dims + 1, members.shape[1], len(members) // 2)
     if n_axes < 2:
         return min(max_flat_dims, 1), 1.0
-    variances = principal_axes(members - members.mean(axis=0), n_axes)[0] + floor**2
+    variances = principal_axes(members - members.mean(axis=0), n_axes)[0] + (floor / 3) ** 2
     gaps = variances[:-1] / variances[1:]
     return int(gaps.argmax()) + 1, float(gaps.max())
 
@@ -101,7 +89,28 @@ def consensus(points: Array, flat: Flat, reach: float) -> Slab:
     return best
 
 
-def leading_coordinates(points: Array, n_axes: int) -> Array:
-    """The rows along their strongest principal axes. A flat stays flat in any projection."""
-    offsets = points - points.mean(axis=0)
-    return offsets @ principal_axes(offsets, min(n_axes, points.shape[1]))[1]
+def support(points: Array, slab: Slab) -> float:
+    """The slab's rows, each counted as 1 on its flat and down to 0 at its reach."""
+    distances = np.sqrt(squared_distances_to(points[slab.rows], [slab.flat]))
+    return round(float(np.sum(1 - distances / slab.reach)), 6)
+
+
+def straightened(points: Array, slab: Slab) -> Slab:
+    """The slab, or a better one from a part of its rows.
+
+    A few far rows can hold a flat askew, and its two ends can lie in different clusters.
+    """
+    for _ in range(_MAX_REFITS):
+        if len(slab.rows) < 3 * (slab.n_flat_dims + 2) or not slab.n_flat_dims:
+            break
+        members = points[slab.rows]
+        offsets, third = members - members.mean(axis=0), len(members) // 3
+        central = np.argsort(np.einsum("ij,ij->i", offsets, offsets))[: 2 * third]
+        along = np.argsort(offsets @ slab.flat.basis[:, 0])
+        parts = (members[rows] for rows in (central, along[:third], along[-third:]))
+        others = [consensus(points, fit_flat(p, slab.n_flat_dims), slab.reach) for p in parts]
+        best = max(others, key=lambda other: support(points, other))
+        if support(points, best) <= 1.01 * support(points, slab):
+            break
+        slab = best
+    return slab

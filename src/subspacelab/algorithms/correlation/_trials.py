@@ -14,7 +14,6 @@ from ...engines.flats import Flat
 
 BATCH = 32
 _ANCHORS = 4
-_SAMPLE_ROWS = 600
 _ROWS_OF_SMALLEST = 30
 
 
@@ -48,9 +47,9 @@ def trials_needed(clean_chance: float, failure_chance: float) -> float:
     return math.ceil(math.log(failure_chance) / math.log1p(-clean_chance))
 
 
-def sample_size(n_rows: int, min_size: int) -> int:
+def sample_size(n_rows: int, min_size: int, least: int = 600) -> int:
     """Enough rows to judge trials on: the smallest cluster still shows among them."""
-    return min(n_rows, max(_SAMPLE_ROWS, _ROWS_OF_SMALLEST * n_rows // min_size))
+    return min(n_rows, max(least, _ROWS_OF_SMALLEST * n_rows // min_size))
 
 
 def batches(
@@ -63,7 +62,9 @@ def batches(
     points = read_only(points)
     for done in range(0, n_trials if len(points) > n_flat_dims else 0, BATCH):
         checkpoint()
-        picks = _distinct(len(points), min(BATCH, n_trials - done), n_flat_dims + 1, rng)
+        picks = distinct_picks(
+            rng.random((min(BATCH, n_trials - done), n_flat_dims + 1)), len(points)
+        )
         if n_flat_dims < n_near < len(points):
             picks = np.concatenate([picks, _near_picks(points, n_flat_dims, n_near, rng)])
         axes, is_sound = _span(points, picks)
@@ -72,21 +73,27 @@ def batches(
             yield Trials(picks[is_sound], origins, axes, squared_distances(points, origins, axes))
 
 
-def _distinct(n_rows: int, n_draws: int, size: int, rng: np.random.Generator) -> Array:
-    """Floyd's method, for many draws at once."""
-    picks = rng.integers(np.arange(n_rows - size, n_rows) + 1, size=(n_draws, size))
-    for slot in range(1, size):
-        picks[(picks[:, :slot] == picks[:, slot, None]).any(axis=1), slot] = n_rows - size + slot
-    return picks
-
-
 def _near_picks(points: Array, n_flat_dims: int, n_near: int, rng: np.random.Generator) -> Array:
-    anchors = points[rng.integers(len(points), size=_ANCHORS)]
+    anchors = points[(rng.random(_ANCHORS) * len(points)).astype(np.intp)]
     squares = squared_distances(points, anchors, np.empty((_ANCHORS, 0, points.shape[1])))
     nearest = np.sort(np.argpartition(squares, n_near - 1, axis=1)[:, :n_near], axis=1)
-    return nearest[
-        np.arange(BATCH)[:, None] % _ANCHORS, _distinct(n_near, BATCH, n_flat_dims + 1, rng)
-    ]
+    picks = distinct_picks(rng.random((BATCH, n_flat_dims + 1)), n_near)
+    return nearest[np.arange(BATCH)[:, None] % _ANCHORS, picks]
+
+
+@kernel
+def distinct_picks(uniforms: Array, n_rows: int) -> Array:
+    """Each row of uniform numbers as a uniform set of distinct positions, by Floyd's method."""
+    n_draws, size = uniforms.shape
+    picks = np.empty((n_draws, size), np.intp)
+    for draw in range(n_draws):
+        for slot in range(size):
+            last = n_rows - size + slot
+            pick = int(uniforms[draw, slot] * (last + 1))
+            for earlier in range(slot):
+                pick = last if picks[draw, earlier] == pick else pick
+            picks[draw, slot] = pick
+    return picks
 
 
 @kernel

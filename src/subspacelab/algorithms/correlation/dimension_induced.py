@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.special import entr
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
@@ -22,9 +21,11 @@ from ...core.progress import report
 from ...core.table import Table
 from ...engines.nearest import nearest_neighbours
 from ...engines.tiles import build_tiles
-from ._slabs import thinned
+from ._rows import thinned
 
-_MAX_COMPONENTS = 6
+_MAX_COMPONENTS = 8
+_SHALLOW = 0.6  # a pass at this share of the lower peak is no valley
+_BLUR = 0.06  # the least deviation of a component: a few percent of a dimension or a radius
 _MIXTURE_ROWS = 1500
 _LINKS = 20
 _LEAST_DIMENSION = 0.1
@@ -62,8 +63,8 @@ class DimensionInduced(Estimator):
     It discards position, so two like sets share a label unless `split_distant` is on, and noise is
     an ordinary cluster of high dimension. Clusters have no basis, only a median "dimension" score.
 
-    The mixture has full covariances and starts from equal slices by dimension, so it needs no
-    seed. Equal rows count once. Where all radii are equal, the dimension is 0.
+    The mixture has full covariances and starts from equal slices by dimension and density, so it
+    needs no seed. Equal rows count once. Where all radii are equal, the dimension is 0.
 
     Refinement, which `as_published` turns off: the mixture sees the logarithm of the dimension and,
     for density, that of the row's mean radius. Noise beside a cluster has huge slopes, which would
@@ -78,8 +79,9 @@ class DimensionInduced(Estimator):
     n_clusters: int | None = integer(
         default=None,
         at_least=1,
+        at_most=50,
         span=lambda _model, table: (1, min(10, table.n_rows)),
-        help="Components of the mixture; None takes the best separated of up to six.",
+        help="Components of the mixture; None fits eight, and joins those with no valley between.",
     )
     n_neighbors: int | Auto = integer(
         default="auto",
@@ -118,6 +120,8 @@ class DimensionInduced(Estimator):
                 f"n_neighbors={self.n_neighbors_}."
             )
         points, copies = np.unique(table.points, axis=0, return_inverse=True)
+        # No result depends on the unit, and in this one no square overflows or vanishes.
+        points = np.ldexp(points, -np.frexp(np.max(table.high - table.low))[1])
         (slopes, intercepts, middles), links = self._growth(points)
         densities = local_densities(slopes, intercepts)
         self.dimensions_, self.densities_ = slopes[copies], densities[copies]
@@ -155,24 +159,56 @@ class DimensionInduced(Estimator):
 
     def _mixture(self, features: Array) -> Array:
         """Each row's probability of each component."""
-        spreads = features.std(axis=0)
-        if spreads.max() < 1e-9:
+        if features.std(axis=0).max() < 1e-9:
             return np.ones((len(features), 1))
-        features = ((features - features.mean(axis=0)) / np.maximum(spreads, 1e-6)).round(7)
+        features = (features - features.mean(axis=0)).round(7)
         sample = features[thinned(np.lexsort(features.T[::-1]), _MIXTURE_ROWS)]
         most = np.clip(len(features) // self.n_neighbors_, 1, _MAX_COMPONENTS)
-        counts = [min(self.n_clusters, len(sample))] if self.n_clusters else range(1, most + 1)
-        mixtures = [_fit_mixture(sample, count) for count in counts]
-        best = min(mixtures, key=lambda m: m.bic(sample) + 2 * entr(m.predict_proba(sample)).sum())
-        return best.predict_proba(features)
+        mixture = _fit_mixture(sample, min(self.n_clusters or most, len(sample)))
+        chances = mixture.predict_proba(features)
+        return chances if self.n_clusters else chances @ _hills(mixture)
 
 
-def _fit_mixture(by_dimension: Array, n_components: int) -> GaussianMixture:
+def _hills(mixture: GaussianMixture) -> Array:
+    """Which components share a hill of the density, as an array of components by hills.
+
+    A set's edge has other slopes than its middle, so one set takes several components.
+    """
+    means, shares = mixture.means_, np.linspace(0, 1, 21)[:, None]
+    paths = means[:, None, None] * (1 - shares) + means[None, :, None] * shares
+    heights = np.exp(mixture.score_samples(paths.reshape(-1, 2))).reshape(paths.shape[:3])
+    peaks, passes = heights[:, 0, 0], heights.min(axis=2)
+    hills, by_height = np.arange(len(means)), np.argsort(-peaks)
+    for rank, own in enumerate(by_height[1:], start=1):
+        higher = by_height[passes[own, by_height[:rank]].argmax()]
+        if passes[own, higher] >= _SHALLOW * peaks[own]:
+            hills[own] = hills[higher]
+    return hills[:, None] == np.unique(hills)
+
+
+def _slices(features: Array, count: int, axis: int) -> list[Array]:
+    """Equal parts, cut by dimension and by density in turn."""
+    if count == 1:
+        return [features]
+    ranked = features[np.argsort(features[:, axis], kind="stable")]
+    low, high = np.split(ranked, [len(ranked) * (count // 2) // count])
+    return _slices(low, count // 2, 1 - axis) + _slices(high, count - count // 2, 1 - axis)
+
+
+def _fit_mixture(sample: Array, n_components: int) -> GaussianMixture:
     report("fitting the mixture")
-    means = [part.mean(axis=0) for part in np.array_split(by_dimension, n_components)]
-    mixture = GaussianMixture(n_components, means_init=means, reg_covar=1e-3, random_state=0)
+    slices = _slices(sample, n_components, axis=0)
+    covariances = np.array([np.cov(part.T, bias=True) for part in slices]) + _BLUR**2 * np.eye(2)
+    mixture = GaussianMixture(
+        n_components,
+        reg_covar=_BLUR**2,
+        weights_init=np.full(n_components, 1 / n_components),
+        means_init=[part.mean(axis=0) for part in slices],
+        precisions_init=np.linalg.inv(covariances),
+        random_state=0,
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return mixture.fit(by_dimension)
+        return mixture.fit(sample)
 
 
 def _connected_parts(labels: Array, links: Array, min_size: int) -> Array:

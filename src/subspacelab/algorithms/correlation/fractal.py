@@ -8,7 +8,7 @@ import numpy as np
 from ...core import common_parameters as common
 from ...core.cluster import Cluster
 from ...core.clustering import rows_by_label
-from ...core.estimator import Estimator, Found
+from ...core.estimator import BudgetError, Estimator, Found
 from ...core.jit import Array, read_only
 from ...core.parameters import Auto, choice, fitted, integer, real
 from ...core.progress import checkpoint
@@ -17,22 +17,30 @@ from ...core.threads import run_kernel
 from ...engines.nearest import nearest_neighbours
 from ...engines.tiles import build_tiles
 from ._box_counts import Grids, Tally, absorb
-from ._slabs import thinned
+from ._rows import ordinary_rows, thinned
 
 _LINKS = 24
 _MAX_LEVELS = 12
 _ROWS_PER_CELL = 3
 _LONE_SHARE = 0.03
+_MAX_COUNTS = 200_000_000
+_MAX_COMPARED_COUNTS = 5_000_000_000
 
 
-def _in_unit_cube(points: Array, table: Table) -> Array:
-    return (points - table.low) / np.where(table.high > table.low, table.high - table.low, 1)
+def _in_unit_cube(table: Table) -> tuple[Array, Array]:
+    """The rows that count, and the table scaled to their range. A remote row would squeeze it."""
+    unit = (table.points - table.low) / np.where(table.high > table.low, table.high - table.low, 1)
+    rows = ordinary_rows(unit * ((table.high - table.low) / (np.max(table.high - table.low) or 1)))
+    if len(rows) < table.n_rows:
+        low, extent = unit[rows].min(axis=0), np.ptp(unit[rows], axis=0)
+        unit = np.clip((unit - low) / np.where(extent > 0, extent, 1), 0, 1)
+    return rows, unit
 
 
 def _auto_n_levels(model: "FractalClustering", table: Table) -> int:
     """Levels at which most rows still have company: finer ones flatten every slope."""
-    sample = table.take(table.representative_rows(model.sample_size))
-    grids = Grids.over(_in_unit_cube(sample, table), _MAX_LEVELS)
+    sample = _in_unit_cube(table)[1][table.representative_rows(model.sample_size)]
+    grids = Grids.over(sample, _MAX_LEVELS)
     company = np.median(grids.counts(np.arange(len(sample)))[grids.cells], axis=0)
     return max(2, int(np.count_nonzero(company >= _ROWS_PER_CELL)))
 
@@ -43,9 +51,10 @@ class FractalClustering(Estimator):
     Barbará, Chen, "Using the Fractal Dimension to Cluster Datasets", KDD 2000.
 
     **Only partly specified**: the first clusters, the estimator, the triggers for splitting and
-    merging, and all defaults are our choices. It works on sets of any shape that lie apart, with
-    many rows in few columns. It does not part sets that cross, and in many columns every row is
-    alone in its cell. Columns are scaled to 0-1. Clusters have no basis, only a "dimension" score.
+    merging, and all defaults are our choices. It works on sets of few dimensions and any shape
+    that lie apart. It does not part sets that cross, and in a set of many dimensions every row is
+    alone in its cell. Columns are scaled to 0-1, without the few rows that lie far beyond the rest,
+    which are noise. Clusters have no basis, only a "dimension" score.
 
     The first clusters are chains in a sample: from the densest free row, each member takes in those
     of its 24 nearest (fewer in a small table) that are within `chain_reach` times the chain's mean
@@ -118,9 +127,9 @@ class FractalClustering(Estimator):
     n_levels_: int = fitted()
 
     def _find(self, table: Table) -> Found:
-        unit = _in_unit_cube(table.points, table)
+        rows, unit = _in_unit_cube(table)
         grids = Grids.over(unit, self.n_levels_)
-        rows = common.make_rng(self.random_state).permutation(table.n_rows)
+        rows = common.make_rng(self.random_state).permutation(rows)
         groups = []
         for first, members in self._grow(unit, grids, rows):
             drift = abs(self._dimension(grids, members) - self._dimension(grids, first))
@@ -142,6 +151,9 @@ class FractalClustering(Estimator):
         chains = [chain for chain in chains if len(chain) >= self.min_samples_]
         if not chains:
             return []
+        n_counts = len(chains) * int(grids.starts[-1])
+        if n_counts > _MAX_COUNTS or len(chains) * n_counts > _MAX_COMPARED_COUNTS:
+            raise BudgetError(f"{len(chains):,} first clusters are too many for so many cells.")
         labels = np.full(len(unit), -1)
         for label, chain in enumerate(chains):
             labels[chain] = label

@@ -1,8 +1,7 @@
 """ORCLUS."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +13,12 @@ from ...core.parameters import Auto, fitted, flag, integer, real
 from ...core.progress import checkpoint
 from ...core.table import Table
 from ...core.threads import run_each
-from ...engines.flat_distances import squared_distances, squared_distances_to
-from ...engines.flats import Flat, fit_flat
+from ...engines.flat_distances import nearest_flats, squared_distances, squared_distances_to
+from ...engines.flats import Flat, fit_flat, principal_axes
 from . import _flat_model as shared
-from ._slabs import Slab, concentrated, grown, leading_coordinates, reach_of, resolution, thinned
+from ._merging import Groups, merged, schedule
+from ._rows import leading_coordinates, least_reach, ordinary_rows, resolution, thinned
+from ._slabs import Slab, concentrated, grown, reach_of
 from ._survey import survey
 
 _SEARCH_ROWS_PER_SEED = 40
@@ -29,87 +30,36 @@ _SPARE = 4
 _BLOCK_ROWS = 2048
 
 
-def schedule(
-    n_seeds: int, n_clusters: int, n_columns: int, n_dims: int, reduction: float
-) -> Iterator[tuple[int, float]]:
-    """Each round's number of clusters and of tight directions, which reach their ends together."""
-    n_rounds = math.log(n_seeds / n_clusters) / -math.log(reduction)
-    shrink = (n_dims / n_columns) ** (1 / n_rounds) if n_rounds else 0.0
-    count, dims = float(n_seeds), float(n_columns)
-    while (count := count * reduction) >= n_clusters + 1:
-        dims = max(dims * shrink, n_dims)
-        yield int(count), dims
-    yield n_clusters, n_dims
-
-
-class _Groups(NamedTuple):
-    """Clusters as their sizes, means and scatter matrices, which is all that merging needs."""
-
-    sizes: Array
-    means: Array
-    scatters: Array
-
-    @classmethod
-    def of(cls, points: Array, labels: Array) -> "_Groups":
-        members = [points[rows] for rows in rows_by_label(labels) if len(rows)]
-        means = np.array([rows.mean(axis=0) for rows in members])
-        offsets = [rows - mean for rows, mean in zip(members, means, strict=True)]
-        scatters = np.array([rows.T @ rows for rows in offsets])
-        return cls(np.array([len(rows) for rows in members]), means, scatters)
-
-    def unions(self, one: int, others: Array) -> "_Groups":
-        sizes = self.sizes[one] + self.sizes[others]
-        shares, gaps = self.sizes[others] / sizes, self.means[others] - self.means[one]
-        between = (self.sizes[one] * shares)[:, None, None] * gaps[:, :, None] * gaps[:, None]
-        scatters = self.scatters[one] + self.scatters[others] + between
-        return _Groups(sizes, self.means[one] + shares[:, None] * gaps, scatters)
-
-    def energies(self, n_dims: int) -> Array:
-        return np.linalg.eigvalsh(self.scatters)[:, :n_dims].sum(axis=1) / self.sizes
-
-
-def _merged(groups: _Groups, count: int, n_dims: int, floor: float) -> _Groups:
-    """The groups after merging, pair by pair, those whose union has the least projected energy."""
-    alive = np.ones(len(groups.sizes), bool)
-    energies = np.full((len(alive), len(alive)), np.inf)
-
-    def measure(one: int, others: Array) -> None:
-        checkpoint()
-        energy = np.maximum(groups.unions(one, others).energies(n_dims), floor**2)
-        energies[one, others] = energies[others, one] = energy
-
-    for one in range(1, len(alive) if len(alive) > count else 0):
-        measure(one, np.arange(one))
-    for left in range(len(alive) - 1, count - 1, -1):
-        kept, gone = divmod(int(energies.argmin()), len(alive))
-        for whole, union in zip(groups, groups.unions(kept, np.array([gone])), strict=True):
-            whole[kept] = union[0]
-        alive[gone], energies[gone], energies[:, gone] = False, np.inf, np.inf
-        if left > count:
-            measure(kept, np.flatnonzero(alive & (np.arange(len(alive)) != kept)))
-    return _Groups(*(whole[alive] for whole in groups))
-
-
-def _cores(points: Array, labels: Array, n_flat_dims: int, floor: float) -> list[Slab]:
-    """For each cluster, the slab that its flattest third grows into among its own rows."""
-    slabs, members = [], list(filter(len, rows_by_label(labels)))
-    for rows in [rows for rows in members if len(rows) > n_flat_dims] or members:
-        own, size = points[rows], min(len(rows), max(len(rows) // 3, 4 * (n_flat_dims + 1)))
-        flat = concentrated(own, fit_flat(own, n_flat_dims), size)
-        core = np.argsort(squared_distances_to(own, [flat])[0], kind="stable")[:size]
-        slab = grown(own, core, n_flat_dims, floor)
-        slabs.append(slab._replace(rows=rows[slab.rows]))
+def _cores(points: Array, flats: list[Flat], floor: float) -> list[Slab]:
+    """For each flat, the slab that the nearest quarter of its own rows grows into among them."""
+    n_flat_dims = flats[0].basis.shape[1]
+    labels = nearest_flats(points, flats, np.full(len(flats), np.inf))
+    members = rows_by_label(labels, len(flats))
+    least = min(n_flat_dims + 1, max(map(len, members)))
+    slabs = []
+    for rough, rows in zip(flats, members, strict=True):
+        if len(rows) >= least:
+            own, size = points[rows], max(len(rows) // 4, 4 * (n_flat_dims + 1))
+            squares = squared_distances_to(own, [concentrated(own, rough, size)])[0]
+            slab = grown(own, np.argsort(squares, kind="stable")[:size], n_flat_dims, floor)
+            slabs.append(slab._replace(rows=rows[slab.rows]))
     return slabs
 
 
 def _polished(points: Array, slabs: list[Slab], floor: float) -> list[Slab]:
     """One more round of assigning and refitting, in which outliers have no say."""
-    polished, slabs = [], shared.shared_out(points, slabs, 1)
-    for slab in [slab for slab in slabs if len(slab.rows) > slab.n_flat_dims] or slabs:
-        flat = fit_flat(points[slab.rows], slab.n_flat_dims)
-        squares = squared_distances_to(points[thinned(slab.rows)], [flat])[0]
-        polished.append(Slab(flat, reach_of(squares, slab.n_flat_dims, floor), slab.rows))
-    return polished
+    labels = nearest_flats(points, [s.flat for s in slabs], np.array([s.reach for s in slabs]))
+    polished = []
+    for slab, rows in zip(slabs, rows_by_label(labels, len(slabs)), strict=True):
+        if len(rows) <= slab.n_flat_dims:
+            continue
+        if not np.array_equal(rows, slab.rows):
+            checkpoint()
+            flat = fit_flat(points[rows], slab.n_flat_dims)
+            squares = squared_distances_to(points[thinned(rows)], [flat])[0]
+            slab = Slab(flat, reach_of(squares, slab.n_flat_dims, floor), rows)
+        polished.append(slab)
+    return polished or slabs
 
 
 def _pruned(points: Array, slabs: list[Slab], n_clusters: int, floor: float) -> list[Slab]:
@@ -118,24 +68,40 @@ def _pruned(points: Array, slabs: list[Slab], n_clusters: int, floor: float) -> 
         squares = squared_distances_to(points, [slab.flat for slab in slabs])
         # On this scale noise has little pull, and within a cluster's thickness nearer is no better.
         costs = np.log(squares + max(np.quantile(squares.min(axis=0), 0.25), floor**2))
-        least = np.partition(costs, 1, axis=0)
-        losses = np.bincount(costs.argmin(axis=0), least[1] - least[0], len(slabs))
-        del slabs[losses.round(6).argmin()]
+        for _ in range(math.ceil((len(slabs) - n_clusters) / 3)):
+            checkpoint()
+            least = np.partition(costs, 1, axis=0)
+            losses = np.bincount(costs.argmin(axis=0), least[1] - least[0], len(slabs))
+            gone = losses.round(6).argmin()
+            costs = np.delete(costs, gone, axis=0)
+            del slabs[gone]
     return slabs
+
+
+def _finished(points: Array, pooled: list[Slab], n_clusters: int, floor: float) -> list[Slab]:
+    flats = [slab.flat for slab in _pruned(points, pooled, n_clusters, floor)]
+    # A reach shrinks beside a copy of its flat and swells in dense noise, so it is taken afresh.
+    slabs = _cores(points, flats, floor)
+    for _ in range(_POLISHES):
+        slabs = _polished(points, slabs, floor)
+    return slabs
+
+
+def _energy(points: Array, slabs: list[Slab]) -> float:
+    return float(squared_distances_to(points, [slab.flat for slab in slabs]).min(axis=0).sum())
 
 
 def sparsity_coefficients(points: Array, slabs: list[Slab]) -> Array:
     """Each cluster's projected energy over that of all rows in the same tight directions."""
-    centre = points.mean(axis=0)
-    offsets = points - centre
-    total = np.einsum("ij,ij->", offsets, offsets)
-    ratios = np.zeros(len(slabs))
+    variances, axes = principal_axes(points - points.mean(axis=0), min(points.shape))
+    ratios = np.ones(len(slabs))
     for label, (flat, _, rows) in enumerate(slabs):
         members = points[rows]
         own = squared_distances_to(members, [Flat(members.mean(axis=0), flat.basis)]).mean()
-        overall = total - np.square(offsets @ flat.basis).sum()
+        overall = variances @ (1 - np.square(axes.T @ flat.basis).sum(axis=1))
         # Where the whole table has no spread, a cluster is no tighter than the table.
-        ratios[label] = own * len(points) / overall if overall > 1e-12 * total else 1.0
+        if overall > 1e-12 * variances.sum():
+            ratios[label] = own / overall
     return ratios
 
 
@@ -206,15 +172,21 @@ class ORCLUS(shared.FlatModel):
                 f"n_dims={self.n_dims_} is more than the table's {table.n_columns} columns."
             )
         points, rng = table.points, common.make_rng(self.random_state)
-        n_flat_dims, floor = table.n_columns - self.n_dims_, resolution(points)
+        rows = ordinary_rows(points)
+        is_whole = self.as_published or not self.n_clusters_ <= len(rows) < len(points)
+        searched = points if is_whole else points[rows]
+        n_flat_dims, floor = table.n_columns - self.n_dims_, least_reach(points)
         starts = run_each(
-            lambda own: self._start(points, n_flat_dims, floor, own),
+            lambda own: self._start(searched, n_flat_dims, floor, own),
             rng.spawn(self.n_init),
             "merging",
         )
-        slabs = self._best_of(starts, thinned(points), floor)
-        if not self.as_published:
-            slabs = _polished(points, slabs, floor)
+        judges = thinned(searched, self._sample_size(n_flat_dims))
+        if self.as_published:
+            slabs = min(starts, key=lambda start: _energy(judges, start))
+        else:
+            pooled = [slab for start in starts for slab in start]
+            slabs = _polished(searched, _finished(judges, pooled, self.n_clusters_, floor), floor)
         if not self.outliers:
             slabs = [slab._replace(reach=np.inf) for slab in slabs]
         slabs = shared.shared_out(points, slabs, 1)
@@ -223,38 +195,31 @@ class ORCLUS(shared.FlatModel):
         clusters = zip(self._keep(points, slabs), ratios.tolist(), strict=True)
         return Found([c.replace(scores={**c.scores, "sparsity": ratio}) for c, ratio in clusters])
 
-    def _best_of(self, starts: list[list[Slab]], judges: Array, floor: float) -> list[Slab]:
-        if len(starts) == 1:
-            return starts[0]
-        if not self.as_published:
-            return _pruned(judges, [s for start in starts for s in start], self.n_clusters_, floor)
-        squares = [squared_distances_to(judges, [s.flat for s in start]) for start in starts]
-        return starts[int(np.argmin([each.min(axis=0).sum() for each in squares]))]
+    def _sample_size(self, n_flat_dims: int) -> int:
+        n_seeds = self.seeds_per_cluster * self.n_clusters_
+        return max(_SEARCH_ROWS_PER_SEED, 3 * n_flat_dims) * max(n_seeds, 25)
 
     def _start(self, points: Array, n_flat_dims: int, floor: float, rng: Any) -> list[Slab]:
         """The flats and reaches from one draw of seeds. Their `rows` are not yet the table's."""
         k = self.n_clusters_
         n_seeds = min(self.seeds_per_cluster * k, len(points))
         if self.as_published:
-            flats = self._rounds(points, n_seeds, k, n_flat_dims, floor, rng)[0]
+            flats = self._rounds(points, n_seeds, k, n_flat_dims, rng)[0]
             return _reaching_to_neighbours(flats, floor)
-        size = max(_SEARCH_ROWS_PER_SEED, 3 * n_flat_dims) * max(n_seeds, 25)
-        sample = points[rng.choice(len(points), min(size, len(points)), replace=False)]
+        size = min(self._sample_size(n_flat_dims), len(points))
+        sample = points[rng.choice(len(points), size, replace=False)]
         n_axes = max(_MIN_SEARCH_AXES, 2 * n_flat_dims)
         leading = leading_coordinates(sample, n_axes) if n_axes < points.shape[1] else sample
-        labels = self._rounds(leading, n_seeds, min(_SPARE * k, n_seeds), n_flat_dims, floor, rng)[
-            1
-        ]
-        slabs = _pruned(sample, _cores(sample, labels, n_flat_dims, floor), k, floor)
-        for _ in range(_POLISHES):
-            slabs = _polished(sample, slabs, floor)
-        return slabs
+        n_spare = min(_SPARE * k, n_seeds)
+        labels = self._rounds(leading, n_seeds, n_spare, n_flat_dims, rng)[1]
+        flats = [fit_flat(sample[rows], n_flat_dims) for rows in rows_by_label(labels) if len(rows)]
+        return _pruned(sample, _cores(sample, flats, floor), k, floor)
 
     def _rounds(
-        self, points: Array, n_seeds: int, n_clusters: int, n_flat_dims: int, floor: float, rng: Any
+        self, points: Array, n_seeds: int, n_clusters: int, n_flat_dims: int, rng: Any
     ) -> tuple[list[Flat], Array]:
         """The paper's loop: assign, merge, and narrow each basis to its tightest directions."""
-        n_columns = points.shape[1]
+        n_columns, floor = points.shape[1], resolution(points)
         if n_seeds * n_columns**2 > _MAX_SCATTER_CELLS or n_seeds**2 > 2 * _MAX_PAIRS:
             raise BudgetError(
                 f"Merging {n_seeds:,} seeds in {n_columns:,} directions would take too long. Lower "
@@ -264,7 +229,7 @@ class ORCLUS(shared.FlatModel):
         labels = _nearest(points, origins, np.empty((n_seeds, 0, n_columns)))
         rounds = schedule(n_seeds, n_clusters, n_columns, n_columns - n_flat_dims, self.reduction)
         for count, dims in rounds:
-            groups = _merged(_Groups.of(points, labels), count, round(dims), floor)
+            groups = merged(Groups.of(points, labels), count, round(dims), floor)
             variances, axes = np.linalg.eigh(groups.scatters / groups.sizes[:, None, None])
             along = axes.swapaxes(1, 2)[:, round(dims) :][:, ::-1]
             # A small group spans few directions, and rounding would pick the others.

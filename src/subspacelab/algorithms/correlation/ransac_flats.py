@@ -12,7 +12,8 @@ from ...core.progress import report
 from ...core.table import Table
 from ...engines.flats import Flat
 from . import _flat_model as shared
-from ._slabs import Slab, concentrated, consensus
+from ._rows import ordinary_rows
+from ._slabs import Slab, concentrated, consensus, straightened, support
 from ._survey import survey
 from ._trials import BATCH, batches, max_trials_parameter, sample_size, trials_needed
 
@@ -28,7 +29,8 @@ class RANSACFlats(shared.FlatModel):
 
     Refinements, which `as_published` turns off: trials are judged on a sample; as many again are
     drawn from neighbouring rows, which finds flats of many dimensions; each new leader is refitted
-    at once; and a last pass gives each row to its nearest flat, as `predict` does.
+    at once, and leaders are compared with near rows counting for more than far ones; a last pass
+    gives each row to its nearest flat, as `predict` does.
     """
 
     max_distance: float | Auto = real(
@@ -71,7 +73,7 @@ class RANSACFlats(shared.FlatModel):
     def _find(self, table: Table) -> Found:
         shared.require_flat_dims(self.min_flat_dims_, self.max_flat_dims_, table)
         points, rng = table.points, common.make_rng(self.random_state)
-        rest = np.arange(table.n_rows)
+        rest = np.arange(table.n_rows) if self.as_published else ordinary_rows(points)
         slabs: list[Slab] = []
         for n_flat_dims in range(self.min_flat_dims_, self.max_flat_dims_ + 1):
             while len(rest) >= self.min_samples_ and len(slabs) != self.max_clusters:
@@ -82,6 +84,8 @@ class RANSACFlats(shared.FlatModel):
                     break
                 slabs.append(slab._replace(rows=rest[slab.rows]))
                 rest = np.delete(rest, slab.rows)
+                if self.max_clusters is None:
+                    shared.require_end_in_sight(slabs, len(rest))
         if not self.as_published:
             slabs = shared.settled(points, slabs, self.min_samples_)
         return Found(self._keep(points, slabs))
@@ -93,24 +97,28 @@ class RANSACFlats(shared.FlatModel):
         sample = points[rng.choice(rest, size, replace=False)]
         smallest = max(self.min_samples_ * size // len(rest), n_flat_dims + 2)
         n_near = 0 if self.as_published else smallest
-        best, most, record = None, 0, -np.inf
+        best, most, record = None, smallest, -np.inf
         for done, trials in enumerate(batches(sample, n_flat_dims, self.max_trials, n_near, rng)):
             merits = _merits(trials.squares, self.max_distance_**2)
             if merits.max() > record:
-                record, flat = merits.max(), trials.flat(merits.argmax())
-                count = int(np.ceil(record))
-                if not self.as_published:
-                    refitted = concentrated(sample, flat, max(smallest, count))
-                    slab = consensus(sample, refitted, self.max_distance_)
-                    flat, count = (
-                        (slab.flat, len(slab.rows)) if len(slab.rows) > count else (flat, count)
-                    )
-                if count >= most:
-                    best, most = flat, count
-            clean_chance = (max(most, smallest) / size) ** (n_flat_dims + 1)
+                record, leader = merits.max(), trials.flat(int(merits.argmax()))
+                if self.as_published:
+                    most = max(most, int(np.ceil(record)))
+                    best = Slab(leader, self.max_distance_, np.empty(0))
+                else:
+                    best = self._refined(sample, leader, max(smallest, int(record)), best)
+                    most = max(smallest, len(best.rows))
+            clean_chance = (most / size) ** (n_flat_dims + 1)
             if (done + 1) * BATCH >= trials_needed(clean_chance, 1 - self.confidence):
                 break
-        return best
+        return best.flat if best else None
+
+    def _refined(self, sample: Array, leader: Flat, size: int, best: Slab | None) -> Slab:
+        """What a new leader settles into, or the best so far if that has more support."""
+        flats = (leader, concentrated(sample, leader, size))
+        slabs = [consensus(sample, flat, self.max_distance_) for flat in flats]
+        slab = straightened(sample, max(slabs, key=lambda slab: support(sample, slab)))
+        return best if best and support(sample, best) >= support(sample, slab) else slab
 
 
 def _merits(squares: Array, limit: float) -> Array:

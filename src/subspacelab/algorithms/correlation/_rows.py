@@ -1,0 +1,60 @@
+"""Which rows a search looks at, in which order and coordinates, and how finely."""
+
+import numpy as np
+
+from ...core.jit import Array
+from ...engines.flats import principal_axes
+
+_GLANCE_ROWS = 256
+_REMOTE = 30
+
+
+def thinned(rows: Array, size: int = 2000) -> Array:
+    """At most `size` of the rows, evenly spaced."""
+    return rows if len(rows) <= size else rows[np.arange(size) * len(rows) // size]
+
+
+def ordinary_rows(points: Array) -> Array:
+    """All but the few that lie far beyond the rest, as a code such as -9999 does.
+
+    Seen from such a row, all the others are on one line.
+    """
+    offsets = points - np.median(thinned(points, _GLANCE_ROWS), axis=0)
+    radii = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+    rank = int(0.98 * (len(radii) - 1))
+    return np.flatnonzero(radii <= (_REMOTE * np.partition(radii, rank)[rank] or np.inf))
+
+
+def canonical_order(points: Array) -> Array:
+    """The ordinary rows by their distance from the mean, with ties settled by their values."""
+    rows = ordinary_rows(points)
+    offsets = points[rows]
+    offsets -= offsets.mean(axis=0)
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    direction = np.random.default_rng(0).normal(size=points.shape[1])
+    return rows[np.lexsort((offsets @ direction, (squares / (squares.mean() or 1)).round(9)))]
+
+
+def resolution(points: Array) -> float:
+    """A length that counts as no distance: a millionth of the usual distance between rows."""
+    sample = thinned(points, _GLANCE_ROWS)
+    gaps = np.linalg.norm(sample - np.roll(sample, len(sample) // 2, axis=0), axis=1)
+    return 1e-6 * (float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0)
+
+
+def least_reach(points: Array) -> float:
+    """The `resolution`, or most of a step if every column is rounded to steps.
+
+    Rounding puts rows on the exact flats of a lattice, which are no clusters.
+    """
+    gaps = np.diff(np.sort(thinned(points, _GLANCE_ROWS), axis=0), axis=0)
+    gaps = gaps[:, gaps.any(axis=0)]
+    steps = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
+    is_rounded = (gaps == 0).any() and np.abs(gaps / steps - np.round(gaps / steps)).max() < 0.01
+    return max(resolution(points), 0.75 * steps.min() if is_rounded else 0.0)
+
+
+def leading_coordinates(points: Array, n_axes: int) -> Array:
+    """The rows along their strongest principal axes. A flat stays flat in any projection."""
+    offsets = points - points.mean(axis=0)
+    return offsets @ principal_axes(offsets, min(n_axes, points.shape[1]))[1]

@@ -131,6 +131,13 @@ def test_defaults_find_which_flat_lies_in_which(kind, seed):
     assert_recovered(data, found, 0.6)
 
 
+def test_neighbourhoods_grow_until_a_crowded_line_looks_thin():
+    data = sl.datasets.make_flats(6000, 10, (1, 2), random_state=0)
+    model = sl.COPAC().fit(data)
+    assert model.n_neighbors_ > 120
+    assert_recovered(data, model.clustering_, 0.95)
+
+
 @pytest.mark.parametrize("thickness", [0.1, 0])
 @each_method
 def test_rotating_and_shifting_changes_no_label(kind, thickness):

@@ -13,17 +13,13 @@ Kernel = Callable[..., Any]
 
 # Lets sums vectorise, and keeps NaN and infinity.
 _REORDER = {"reassoc", "contract", "nsz"}
-_HELPER_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # nothing calls them from C
+_HELPER_OPTIONS = {**_OPTIONS, "_nrt": False, "forceinline": True}
 
 
 def kernel(function: Kernel, *, fastmath: bool | set[str] = False) -> Kernel:
     """Compile on first call, release the GIL, and cache on disk."""
-    options = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": fastmath,
-        "no_cfunc_wrapper": True,
-    }
+    options = {**_OPTIONS, "nogil": True, "fastmath": fastmath}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable

@@ -92,22 +92,32 @@ class _Batch(NamedTuple):
     limits: Array  # the float32 sum past which no point can be among a query's best
     centres: Array  # (column, query)
     reaches: Array  # the cost past which none can
+    gaps: Array  # the cost to the box at hand
+
+
+def _search(start: int, stop: int, halt: Array, tiles: Tiles, form: _Form, heaps: _Heaps) -> None:
+    n_columns = tiles.points.shape[1]
+    batch = _Batch(
+        slots=np.zeros(TILE, np.intp),
+        groups=np.zeros((TILE // GROUP, n_columns, GROUP), np.float32),
+        limits=np.zeros(TILE, np.float32),
+        centres=np.zeros((n_columns, TILE)),
+        reaches=np.zeros(TILE),
+        gaps=np.zeros(TILE),
+    )
+    _search_tiles(start, stop, halt, tiles, form, heaps, batch)
 
 
 @kernel
-def _search(start: int, stop: int, halt: Array, tiles: Tiles, form: _Form, heaps: _Heaps) -> None:
-    n_columns = tiles.points.shape[1]
-    groups, limits = (
-        np.empty((TILE // GROUP, n_columns, GROUP), np.float32),
-        np.empty(TILE, np.float32),
-    )
-    centres, reaches, gaps = np.empty((n_columns, TILE)), np.empty(TILE), np.empty(TILE)
-    batch = _Batch(np.empty(TILE, np.intp), groups, limits, centres, reaches)
+def _search_tiles(
+    start: int, stop: int, halt: Array, tiles: Tiles, form: _Form, heaps: _Heaps, batch: _Batch
+) -> None:
+    reaches = batch.reaches
     for home in range(start, stop):
         n_queries = _gather_queries(tiles, form, heaps, batch, home)
         tile = home if n_queries else -1
         while tile >= 0 and not halted(halt):
-            wanting = _queries_in_reach(tiles, batch, tile, gaps[:n_queries])
+            wanting = _queries_in_reach(tiles, batch, tile, batch.gaps[:n_queries])
             while wanting:
                 first = lowest_bit(wanting) // GROUP * GROUP
                 wanting &= ~(np.uint64(2**GROUP - 1) << np.uint64(first))
@@ -133,8 +143,6 @@ def _gather_queries(tiles: Tiles, form: _Form, heaps: _Heaps, batch: _Batch, hom
     for lane in range(TILE):
         slot = home * TILE + lane
         batch.limits[lane] = -np.inf
-        for dim in range(tiles.points.shape[1]):
-            batch.groups[lane // GROUP, dim, lane % GROUP] = 0
         if slot < len(heaps.of_slot) and heaps.of_slot[slot] >= 0:
             batch.slots[count], batch.limits[count], batch.reaches[count] = slot, np.inf, np.inf
             for dim in range(tiles.points.shape[1]):

@@ -52,7 +52,8 @@ def order_rows(space: Any, rows: Array, min_samples: int = 1, scratch_size: int 
     if min_samples > 1:
         arguments = (space, min(min_samples, n_rows), *cores, scratch_size)
         run_chunks(_core_pairs, n_rows, *arguments, grain=1 + 20_000 // n_rows, stage="core pairs")
-    walk = _Walk(np.arange(n_rows), *np.full((2, n_rows), _UNREACHED), np.full(n_rows, np.inf))
+    predecessors, levels = np.full((2, n_rows), _UNREACHED)
+    walk = _Walk(np.arange(n_rows), predecessors, levels, np.full(n_rows, np.inf))
     for start, stop in pairwise([*range(0, n_rows - 1, _STEPS_PER_REPORT), n_rows - 1]):
         report("ordering", 1 - (1 - start / n_rows) ** 2)
         run_kernel(_advance, start, stop, space, *cores, walk, np.empty(scratch_size))

@@ -24,6 +24,7 @@ NO_BLOBS = {"check_clustering": "Round blobs lie on no flat, so they are noise."
 
 _PAPERS_SHARE = 0.85
 _SHARES = 1 - np.geomspace(1 - _PAPERS_SHARE, 1e-4, 40)
+_MAX_AUTO_NEIGHBOURS = 10_000_000  # of all rows together
 _CLEAR_DROP = 6  # between successive variances
 _MIN_CLEAN = 0.248  # of the rows; with fewer clear drops, the data shows no flats to go by
 
@@ -51,7 +52,8 @@ def _clean_cuts(table: Table, n_neighbors: int) -> Array:
 def _auto_n_neighbors(_model: "LocalPCAEstimator", table: Table) -> int:
     """Thick flats look round until a neighbourhood is much wider than they are thick."""
     least = int(np.clip(3 * table.n_columns, 15, 60))
-    sizes = [size for size in (least, 2 * least, 4 * least) if size <= min(table.n_rows // 10, 120)]
+    most = max(120, min(table.n_rows // 25, _MAX_AUTO_NEIGHBOURS // table.n_rows))
+    sizes = [least << step for step in range(5) if least << step <= min(table.n_rows // 10, most)]
     if len(sizes) < 2:
         return least
     best, cleanest = least, -1.0

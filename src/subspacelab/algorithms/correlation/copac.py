@@ -17,7 +17,8 @@ class COPAC(LocalPCAEstimator):
     and memory linear.
 
     Copies of one row have dimension 0. A neighbourhood spans fewer dimensions than it has rows, so
-    noise looks flat unless `n_neighbors` is well above the number of columns.
+    noise looks flat unless `n_neighbors` is well above the number of columns. Where flats cross,
+    rows have a higher dimension and are lost, or join the flats up.
 
     Departure: a border row joins its nearest core row.
     """

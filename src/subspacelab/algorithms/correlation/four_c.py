@@ -33,8 +33,8 @@ class FourC(Estimator):
     """DBSCAN in which each row's ball is flattened onto the flat that its neighbours lie along.
 
     Böhm, Kailing, Kröger, Zimek, "Computing Clusters of Correlation Connected Objects", SIGMOD
-    2004. Clusters may curve gently, and a gap wider than `eps` splits one. `local_dims_` has the
-    dimension of each row's neighbourhood.
+    2004. Clusters may curve gently, and a gap wider than `eps` splits one. Flats that cross or
+    pass close by may be joined. `local_dims_` has the dimension of each row's neighbourhood.
 
     The limit `max_flat_dims` holds for border rows too, as in the paper.
 

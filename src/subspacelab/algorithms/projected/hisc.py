@@ -36,7 +36,7 @@ def _auto_n_neighbors(model: "HiSC", table: Table) -> int:
     def n_unclear(size: int) -> int:
         variances = _deviations(model, table, size, rows)
         dividing = preferred.dividing_variance(variances[~np.isnan(variances)])
-        return np.count_nonzero((variances > 0.6 * dividing) & (variances < dividing / 0.6))
+        return int(((variances > 0.6 * dividing) & (variances < dividing / 0.6)).sum())
 
     sizes = [max(2, round(factor * np.log(table.n_rows))) for factor in (2.5, 4, 6, 9)]
     return min(sorted({min(size, max(5, table.n_rows // 10)) for size in sizes}), key=n_unclear)

@@ -38,7 +38,8 @@ class PreDeCon(Estimator):
     Böhm, Kailing, Kriegel, Kröger, "Density Connected Clustering with Local Subspace Preferences",
     ICDM 2004. Neighbourhoods are balls in all columns, so a cluster must already be connected
     there: with more than about six irrelevant columns, use `DiSH` or a bottom-up method.
-    `preferences_` has a flag for each row and column.
+    Clusters that cross or pass close by may be joined. `preferences_` has a flag for each row and
+    column.
 
     The limit `max_tight_dims` holds for border rows too, as in the paper.
 

@@ -11,11 +11,13 @@ import subspacelab as sl
 
 from .harness import Outcome, Peer
 
+ELKI = "ELKI 0.7.1"
 R_STAR_TREE = (
     "-db.index tree.spatial.rstarvariants.rstar.RStarTreeFactory -pagefile.pagesize 4096 "
     "-spatial.bulkstrategy SortTileRecursiveBulkSplit"
 )
 K_D_TREE = "-db.index tree.spatial.kd.SmallMemoryKDTree"
+_JAVA = ("java", "-XX:MaxRAMPercentage=60", "-jar")  # its CASH outgrows the default heap
 _DEBIAN_JAR = "/usr/share/java/elki.jar"
 
 
@@ -36,7 +38,7 @@ def elki(algorithm: str, target: float | None = None, index: str = "") -> Peer:
                 f"-time -evaluator NoAutomaticEvaluation -resulthandler ResultWriter {index} "
                 f"-algorithm clustering.{algorithm}"
             )
-            command = ["java", "-jar", jar, "KDDCLIApplication", "-dbc.in", table, "-out", results]
+            command = [*_JAVA, jar, "KDDCLIApplication", "-dbc.in", table, "-out", results]
             log = subprocess.run([*command, *options.split()], capture_output=True, text=True)
             times = re.findall(r"\.runtime: (\d+) ms", log.stdout)
             if not times:
@@ -45,7 +47,7 @@ def elki(algorithm: str, target: float | None = None, index: str = "") -> Peer:
         found = sl.Clustering(filter(None, clusters), *data.X.shape)
         return Outcome(max(map(int, times)) / 1000, found)
 
-    return Peer("ELKI 0.7.1", run, target)
+    return Peer(ELKI, run, target)
 
 
 def _read_cluster(text: str) -> sl.Cluster | None:

@@ -1,7 +1,7 @@
 """A workload, its contenders, and how they are timed."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +11,13 @@ import subspacelab as sl
 
 _MAX_RUNS = 7
 _SECONDS_PER_CONTENDER = 3
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """As Markdown, each row as soon as it is ready."""
+    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 class Outcome(NamedTuple):

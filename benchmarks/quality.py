@@ -1,13 +1,16 @@
 """How well each axis-parallel method does, by default and tuned: `python -m benchmarks.quality`."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import subspacelab as sl
 
+from .harness import print_table
 from .outside import opensubspace
 
 FAMILIES = ("Bottom-up", "Projected", "Soft projected", "Density-based", "Automatic")
@@ -44,6 +47,16 @@ def cell(runs: pd.DataFrame, measure: str) -> str:
     return f"{means[measure]:z.2f}{stopped} / {means[f'tuned {measure}']:z.2f}"
 
 
+def row(kind: type[sl.Estimator], groups: Iterable[Any], seconds: float) -> list[str]:
+    """The last cell is for the first group: the E4SC that the label-free choice gives up."""
+    cells, shortfalls = [kind.__name__], []
+    for tables, measures in groups:
+        runs = pd.DataFrame(outcomes(kind, data, seconds) for data in tables)
+        cells += [cell(runs, measure) for measure in measures]
+        shortfalls.append((runs["best"] - runs["tuned E4SC"]).mean())
+    return [*cells, f"{shortfalls[0]:.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
     parser.add_argument("names", nargs="*", help="methods to run (default: all)")
@@ -60,17 +73,14 @@ def main() -> None:
     headings = [
         f"{group} {measure}" for group, (_, measures) in groups.items() for measure in measures
     ]
-    headings = ["Method", *headings, "Short of the best trial"]
-    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
-    for name, kind in sorted(sl.estimators().items()):
-        if name in arguments.names or (not arguments.names and kind.family in FAMILIES):
-            cells, shortfall = [name], ""
-            for tables, measures in groups.values():
-                with sl.Monitor():
-                    runs = pd.DataFrame(outcomes(kind, data, arguments.seconds) for data in tables)
-                cells += [cell(runs, measure) for measure in measures]
-                shortfall = shortfall or f"{(runs['best'] - runs['tuned E4SC']).mean():.2f}"
-            print(f"| {' | '.join([*cells, shortfall])} |", flush=True)
+    kinds = [
+        kind
+        for name, kind in sorted(sl.estimators().items())
+        if name in arguments.names or (not arguments.names and kind.family in FAMILIES)
+    ]
+    with sl.Monitor():
+        rows = (row(kind, groups.values(), arguments.seconds) for kind in kinds)
+        print_table(["Method", *headings, "Short of the best trial"], rows)
 
 
 if __name__ == "__main__":

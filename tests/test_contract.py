@@ -186,6 +186,16 @@ def test_pickle_and_pipeline(kind, X):
 
 
 @each()
+def test_the_result_is_saved_whole(kind, X, tmp_path):
+    found = make(kind).fit(X).clustering_
+    found.save(tmp_path / "found")
+    loaded = sl.load(tmp_path / "found")
+    assert row_sets(loaded) == row_sets(found)
+    assert loaded.summary().equals(found.summary())
+    assert [*map(type, loaded.details)] == [type(d) for d in found.details if d.is_saved]
+
+
+@each()
 def test_cancelled_fit_leaves_the_last_result(kind, X):
     model = make(kind).fit(X)
     last = model.clustering_

@@ -26,7 +26,7 @@ def _csv(n_rows, n_columns, *, digits, missing=0.0):
         columns = {"sample": [f"s{row}" for row in range(n_rows)]}
         for dim, column in enumerate(values):
             columns[f"v{dim}"] = pa.array(column, mask=rng.random(n_rows) < missing)
-        columns["class"] = rng.choice(["a", "b", "c"], n_rows)
+        columns["class"] = rng.choice(["low", "mid", "high"], n_rows)
         folder = tempfile.TemporaryDirectory()
         path = Path(folder.name) / "table.csv"
         csv.write_csv(pa.table(columns), path)

@@ -69,6 +69,8 @@ def test_matrix_market_numbers_are_read_whole_or_refused(read):
     assert read(MATRIX.replace("-7\n", "-7.5 ")).X.iloc[2, 0] == -7.5
     with pytest.raises(ValueError, match="Line 4 holds something other"):
         read(MATRIX.replace("1 2 5", "1 2 5,5"))
+    with pytest.raises(ValueError, match="too short"):
+        read(MATRIX.replace("3 2 2", "3 2 400000000"))
     with pytest.raises(ValueError, match="cannot be 3 x 2"):
         read(MATRIX.replace("general", "symmetric"))
 

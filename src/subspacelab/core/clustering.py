@@ -56,10 +56,12 @@ class Clustering(Sequence[Cluster]):
         hint: str = "",
     ) -> None:
         row_names = pd.RangeIndex(rows) if isinstance(rows, int | np.integer) else _index(rows)
-        if isinstance(columns, int | np.integer):
-            columns = default_column_names(int(columns))
         self.row_names: pd.Index = row_names
-        self.column_names: pd.Index = _index(columns)
+        self.column_names: pd.Index = (
+            default_column_names(int(columns))
+            if isinstance(columns, int | np.integer)
+            else _index(columns)
+        )
         self.n_rows, self.n_columns = len(self.row_names), len(self.column_names)
         self.details = tuple(details)
         self.hint = hint

@@ -151,7 +151,7 @@ def _fields_of(record: Any) -> dict[str, Any]:
     return {f.name: getattr(record, f.name) for f in dataclasses.fields(record) if f.init}
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def _subclasses(base: type[Any]) -> Iterator[type]:
     for kind in base.__subclasses__():
         yield kind
         yield from _subclasses(kind)
@@ -162,7 +162,7 @@ def _detail_from(name: str, module: str, fields: dict[str, Any]) -> Detail:
     kinds = [kind for kind in _subclasses(Detail) if kind.__name__ == name]
     package = module.partition(".")[0]
     kinds = [kind for kind in kinds if kind.__module__.partition(".")[0] == package]
-    for kind in sorted(reversed(kinds), key=lambda kind: kind.__module__ != module):
+    for kind in sorted(kinds, key=lambda kind: kind.__module__ == module)[::-1]:
         try:
             return kind(**fields)
         except TypeError:  # a class of that name with other fields

@@ -100,7 +100,7 @@ class KeepNames(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.transformer_ = clone(self.transformer).fit(self._values(table))
         self.n_features_in_ = table.n_columns
         self.columns_ = table.column_names if table.is_named else None
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if table.is_named:
             self.feature_names_in_ = table.column_names.map(str).to_numpy(dtype=object)
         return self

@@ -114,7 +114,8 @@ class ForwardSelection(Selector):
     def _search(self, points: Array, offered: Array, seed: int) -> list[_Step]:
         steps = [_Step([], None, np.ones((len(points), 1)), 0.0)]
         for count in range(min(self.max_features or len(offered), len(offered))):
-            tried, left = [], np.setdiff1d(offered, steps[-1].dims)
+            tried: list[_Step] = []
+            left = np.setdiff1d(offered, steps[-1].dims)
             for dim in left:
                 report(f"choosing column {count + 1}", len(tried) / len(left))
                 tried.append(self._step(points, steps[-1], dim, seed))

@@ -10,6 +10,8 @@ import pandas as pd
 
 from .source import quoted
 
+Kind = Literal["number", "gap", "word"]
+
 MISSING_TEXT = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "#N/A", "<NA>")
 # Among words these are values; among numbers they are gaps.
 MISSING_NUMBER = (*MISSING_TEXT, "None", "-", "--", ".", "–", "—")
@@ -49,7 +51,7 @@ def number(cell: str, decimal: str) -> float | None:
     return float(plain.translate(_TO_PYTHON[decimal])) if fits else None
 
 
-def kind(cell: str, markers: Iterable[str] = ()) -> Literal["number", "gap", "word"]:
+def kind(cell: str, markers: Iterable[str] = ()) -> Kind:
     """What a cell holds, under either decimal mark."""
     if _ORDINARY.fullmatch(cell):
         return "number"
@@ -97,9 +99,11 @@ def tidy_text(column: pd.Series) -> pd.Series:
     import pyarrow as pa
     from pyarrow import compute
 
-    column = column.str.strip()
-    is_ascii = compute.all(compute.string_is_ascii(pa.array(column, from_pandas=True))).as_py()
-    return column if is_ascii else column.str.normalize("NFC")
+    # Asking Arrow whether there is anything to do is far quicker than pandas' doing it.
+    text = pa.array(column, from_pandas=True)
+    if not compute.all(compute.string_is_ascii(text)).as_py():
+        return column.str.strip().str.normalize("NFC")
+    return column if compute.ascii_trim_whitespace(text).equals(text) else column.str.strip()
 
 
 def as_numbers(

@@ -27,6 +27,7 @@ from .source import Options, Source, check_shape, counted, distinct, listed, quo
 
 Utf8 = bytes | memoryview
 
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)  # makes no Python object for each cell
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 12_000
 _MIN_HEAD_LINES = 6  # of those as long as the table's
@@ -129,7 +130,8 @@ class _Body:
         if decimal == ",":
             self.notes.append("Numbers were read with a decimal comma.")
         check_shape(*table.shape)
-        source = Source(table.to_pandas(), self.notes, decimal=decimal)
+        frame = table.to_pandas(types_mapper={pa.string(): _TEXT}.get)
+        source = Source(frame, self.notes, decimal=decimal)
         if self.word_rows:
             about = pd.DataFrame(self.word_rows, columns=self.names).T
             source.about_columns = about.set_axis(distinct(about.iloc[0]), axis=1)

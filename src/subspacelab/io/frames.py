@@ -35,7 +35,7 @@ def as_dataset(
 def _source(data: Any) -> Source:
     if isinstance(data, pd.DataFrame | pd.Series | Mapping) or _has_fields(data):
         frame = pd.DataFrame(data)
-        check_shape(*frame.shape, n_stored=0)
+        check_shape(len(frame), frame.shape[1], n_stored=0)
         return Source(frame, decimal=".", has_header=not isinstance(frame.columns, pd.RangeIndex))
     if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "OU":
         check_shape(*data.shape)

@@ -40,7 +40,7 @@ def describe_gaps(X: pd.DataFrame) -> list[str]:
     notes = []
     if (is_gap := np.isnan(values)).any():
         where = listed(X.columns[is_gap.any(axis=0)])
-        notes.append(f"Missing: {counted(np.count_nonzero(is_gap), 'cell')}{scope}, in {where}.")
+        notes.append(f"Missing: {counted(int(is_gap.sum()), 'cell')}{scope}, in {where}.")
     if (is_infinite := np.isinf(low) | np.isinf(high)).any():
         notes.append(f"Infinite values, which no method accepts: {listed(X.columns[is_infinite])}.")
     for marker in np.unique([*low[low < 0], *high[high >= 99]]):

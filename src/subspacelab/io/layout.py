@@ -130,7 +130,7 @@ class _Head:
         self.numeric = [kinds.count("number") >= max(1, kinds.count("word")) for kinds in columns]
         self.textual = [kinds.count("word") > kinds.count("number") for kinds in columns]
 
-    def count(self, position: int, kind: str) -> int:
+    def count(self, position: int, kind: cells.Kind) -> int:
         """Cells of a kind that a row has in the numeric columns."""
         return list(compress(self.kinds[position], self.numeric)).count(kind)
 

@@ -31,6 +31,8 @@ def read_matrix_market(content: memoryview, path: Path) -> Source:
     with parsing("Matrix Market"):
         n_rows, n_columns, n_stored, *_, symmetry = mminfo(io.BytesIO(text))
     check_shape(n_rows, n_columns, n_stored)
+    if n_stored > 2 * len(text):  # scipy would reserve the memory first
+        raise ValueError(f"It is too short for the {n_stored:,} values that it promises.")
     if symmetry != "general" and n_rows != n_columns:
         raise ValueError(f"A {symmetry} matrix cannot be {n_rows:,} x {n_columns:,}.")
     notes: list[str] = []

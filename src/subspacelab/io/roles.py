@@ -127,7 +127,7 @@ class _Columns:
                 column = cells.tidy_text(column)
             if name in chosen:
                 self.aside[name] = column
-            elif column.isna().all() or (content == "string" and column.eq("").all()):
+            elif _is_blank(column.iloc[:100], content) and _is_blank(column, content):
                 self._drop_if_unnamed(name)
             elif (numbers := self._as_numbers(column, content)) is not None:
                 self.converted[name] = numbers
@@ -180,8 +180,9 @@ class _Columns:
                 self.aside[name] = self._column(name)
                 if reason == "an identifier":
                     self.identifiers.append(name)
+                subject = "The unnamed column" if name == "" else f"Column {quoted(name)}"
                 self.notes.append(
-                    f"Column {quoted(name)} looks like {reason}, so it is not a feature; "
+                    f"{subject} looks like {reason}, so it is not a feature; "
                     f"keep={quoted(name)} makes it one."
                 )
         for name in ends:
@@ -304,7 +305,10 @@ class _Columns:
         if self.converted:
             plain = frame.drop(columns=list(self.converted))
             frame = pd.concat([plain, pd.DataFrame(self.converted)], axis=1)
-        if self.converted or len(features) < len(self.order):
+        first = self.order.index(features[0])
+        if not self.converted and self.order[first : first + len(features)] == features:
+            frame = frame.iloc[:, first : first + len(features)]  # a slice copies nothing
+        else:
             frame = frame[features]
         if self.source.is_matrix and self.source.decimal is None:
             return frame
@@ -333,6 +337,10 @@ class _Columns:
 
 def _values(column: pd.Series) -> Array:
     return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _is_blank(column: pd.Series, content: str) -> bool:
+    return column.isna().all() or (content == "string" and column.eq("").all())
 
 
 def _is_whole(values: Array) -> bool:

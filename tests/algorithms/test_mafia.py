@@ -58,3 +58,16 @@ def test_input_is_not_copied():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.to_numpy().nbytes / 2
+
+
+@pytest.mark.parametrize(("n_columns", "seed"), [(20, 0), (20, 1), (20, 2), (100, 3)])
+def test_names_all_five_subspaces_in_the_surveys_set_up(n_columns, seed):
+    data = sl.datasets.make_parsons_scalability(100_000, n_columns, random_state=seed)
+    assert subspaces(sl.MAFIA().fit(data).clustering_) == subspaces(data.truth)
+
+
+def test_budget_is_an_error_only_as_published():
+    data = sl.datasets.make_subspace_clusters(2000, 30, 2, 20, shape="box", random_state=0)
+    with pytest.raises(sl.BudgetError, match=r"max_cells=2,000.*dominance"):
+        sl.MAFIA(as_published=True, max_cells=2000).fit(data)
+    assert subspaces(sl.MAFIA(max_cells=2000).fit(data).clustering_) == subspaces(data.truth)

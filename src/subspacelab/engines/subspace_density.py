@@ -115,6 +115,18 @@ def _ascend(
     return dims[:n_dims], neighbours[:n_near]
 
 
+def _box_around(columns: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """The ends of the rows' box, and by column, which of all rows lie between them."""
+    low, high = columns[:, rows].min(axis=1), columns[:, rows].max(axis=1)
+    return low, high, (columns >= low[:, None]) & (columns <= high[:, None])
+
+
+def is_dependent(space: Space, rows: Array, dims: Array) -> bool:
+    """Whether a cluster's box is clearly fuller than if all its columns were independent."""
+    is_within = _box_around(space.columns[dims], rows)[2]
+    return bool(is_within.all(axis=0).mean() > 1.4 * is_within.mean(axis=1).prod())
+
+
 def is_by_chance(space: Space, rows: Array, dims: Array) -> bool:
     """Whether, along one of its columns, a cluster's box is hardly fuller than chance makes it.
 
@@ -122,8 +134,7 @@ def is_by_chance(space: Space, rows: Array, dims: Array) -> bool:
     those instead, since blobs on a grid have independent columns. The bulk of a column is chance.
     """
     columns = space.columns[dims]
-    low, high = columns[:, rows].min(axis=1), columns[:, rows].max(axis=1)
-    is_within = (columns >= low[:, None]) & (columns <= high[:, None])
+    low, high, is_within = _box_around(columns, rows)
     n_misses = len(dims) - is_within.sum(axis=0)
     n_inside = np.count_nonzero(n_misses == 0)
     beside = np.where(is_within[:, n_misses == 1], np.nan, columns[:, n_misses == 1])
@@ -155,7 +166,13 @@ def subspace_radius(space: Space, table: Table) -> float:
     ordered = np.sort(columns[:: 1 + len(columns) // _SAMPLE_COLUMNS], axis=1)
     eps = _chance_radius(ordered, _MARGIN * share)
     for _ in range(_WIDENINGS):
-        eps = max(eps, _agreement_radius(columns, eps, share, space.manhattan))
+        wider = _agreement_radius(columns, eps, share, space.manhattan)
+        if not wider:  # loose clusters agree only at a greater gap, and then in many columns
+            wider = _agreement_radius(columns, 2 * eps, share, space.manhattan)
+            wider *= wider > 3 * eps
+        if wider <= eps:
+            break
+        eps = wider
     # Just past an actual distance, so that rounding decides nothing.
     return eps * (1 + 1e-7)
 

@@ -24,11 +24,11 @@ _SEEDING_SUBSPACES = 500
 _HAIR = 1e-9  # bits by which rounding may move an entropy that is exactly at a threshold
 
 
-def _auto_min_interest(model: "ENCLUS", table: Table) -> float:
-    """The G-test's limit, which any pair of independent columns passes once in 20 tables."""
-    n_pairs = max(1, table.n_columns * (table.n_columns - 1) / 2)
-    limit = special.chdtri(max(1, model.n_bins_ - 1) ** 2, 0.05 / n_pairs)
-    return limit / (2 * np.log(2) * table.n_rows)
+def _chance_interest(model: "ENCLUS", table: Table, n_dims: int = 2) -> float:
+    """The G-test's limit, which any `n_dims` independent columns pass once in 20 tables."""
+    n_subspaces = max(1, special.comb(table.n_columns, n_dims))
+    freedom = float(model.n_bins_) ** n_dims - n_dims * (model.n_bins_ - 1) - 1
+    return special.chdtri(max(1, freedom), 0.05 / n_subspaces) / (2 * np.log(2) * table.n_rows)
 
 
 def _entropy_span(model: "ENCLUS", _table: Table) -> tuple[float, float]:
@@ -77,14 +77,14 @@ class ENCLUS(grid.GridEstimator):
     )
     min_interest: float | Auto = real(
         default="auto",
-        auto=_auto_min_interest,
+        auto=_chance_interest,
         at_least=0,
-        span=lambda model, table: (_auto_min_interest(model, table) / 2, 2),
+        span=lambda model, table: (_chance_interest(model, table) / 2, 2),
         log=True,
         loosen="lower",
         symbol="ε",
         help='The bits of interest, or of gain, that a subspace must exceed; "auto" is just above '
-        "what two independent columns show by chance.",
+        "what as many independent columns show by chance, and `min_interest_` is that for two.",
     )
     criterion: str = choice(
         "significant",
@@ -133,7 +133,7 @@ class ENCLUS(grid.GridEstimator):
     def _find(self, table: Table) -> Found:
         binned = self._binned(table)
         names = tuple(map(str, table.column_names))
-        tried, reported, levels = zip(*self._search(binned), strict=True)
+        tried, reported, levels = zip(*self._search(binned, table), strict=True)
         scores = _ranking(reported, names)
         self.subspaces_ = list(scores.subspaces)
         trace = SubspaceTrace(names, levels, "entropy", "entropy too high", _figures(tried))
@@ -163,7 +163,7 @@ class ENCLUS(grid.GridEstimator):
             grown_clusters(seeds, table, min_count, self.ignore_background), [scores, trace]
         )
 
-    def _search(self, binned: Binned) -> Iterator[tuple[_Scored, _Scored, Level]]:
+    def _search(self, binned: Binned, table: Table) -> Iterator[tuple[_Scored, _Scored, Level]]:
         """For each level: the subspaces tried, those reported, and the record."""
         columns = np.arange(len(binned.codes), dtype=np.int32)[:, None]
         singles = entropies(binned.codes, self.n_bins_, columns)
@@ -174,7 +174,10 @@ class ENCLUS(grid.GridEstimator):
             is_low = tried.entropy < self.max_entropy_ - _HAIR
             is_minimal = self.criterion == "significant"
             merit = tried.interest if is_minimal else tried.gain
-            is_reported = is_low & (merit > self.min_interest_ + _HAIR)
+            least = self.min_interest_
+            if is_auto(self.min_interest):  # with more cells than rows, any columns show interest
+                least = _chance_interest(self, table, tried.subspaces.shape[1])
+            is_reported = is_low & (merit > least + _HAIR)
             stops = {
                 "significant, so not extended": is_reported & is_minimal,
                 "pruned: background only": ~has_values[tried.subspaces[:, 0]],

@@ -20,8 +20,17 @@ from ...core.threads import run_each
 from ...core.trace import Level, SubspaceTrace
 from ...engines.growth import Claims, weight
 from ...engines.lattice import candidates, n_partners
-from ...engines.subspace_density import Scan, Space, climb, is_by_chance, scan, subspace_radius
+from ...engines.subspace_density import (
+    Scan,
+    Space,
+    climb,
+    is_by_chance,
+    is_dependent,
+    scan,
+    subspace_radius,
+)
 
+_ENOUGH_ROWS = 200  # for a test against chance to be trusted
 _LARGE = 0.12  # of the rows
 _N_CLIMBS = 100
 _N_SOUNDINGS = 8  # climbs that look for proof that the levels would pass the budget
@@ -56,11 +65,11 @@ class SUBCLU(Estimator):
 
     Refinements, which `as_published` turns off. Rows also bunch by chance along unrelated columns,
     so a maximal cluster that is hardly fuller than chance is dropped if most of its rows are in
-    clusters that are, or if it is small and `eps` is "auto". So is one that mostly repeats the rows
-    of a weightier one in some of its columns. And a cluster in q columns is also in 2^q - 1
-    subspaces, so from about 12 columns on no budget holds them. The greedy search adds columns
-    around 100 spread-out rows for as long as each stays a core row. Its clusters are true ones, but
-    it may miss some, and keeps no trace. `search_` says which ran.
+    clusters that are; where `eps` is "auto", also if it is small or its columns are independent. So
+    is one that mostly repeats the rows of a weightier one in some of its columns. And a cluster in
+    q columns is also in 2^q - 1 subspaces, so from about 12 columns on no budget holds them. The
+    greedy search adds columns around 100 spread-out rows for as long as each stays a core row. Its
+    clusters are true ones, but it may miss some, and keeps no trace. `search_` says which ran.
     """
 
     family = "Bottom-up"
@@ -170,7 +179,7 @@ class SUBCLU(Estimator):
                 )
 
     def _judge(self, space: Space) -> "_Judge":
-        return _Judge(space, _LARGE * space.columns.shape[1] if is_auto(self.eps) else 0)
+        return _Judge(space, is_auto(self.eps) and space.columns.shape[1] >= _ENOUGH_ROWS)
 
     def _over_budget(self, cause: str) -> BudgetError:
         return BudgetError(
@@ -200,9 +209,9 @@ class SUBCLU(Estimator):
 class _Judge:
     """Tells real clusters from their echoes: chance bunches of mostly the same rows."""
 
-    def __init__(self, space: Space, least_size: float) -> None:
+    def __init__(self, space: Space, is_strict: bool) -> None:
         self._space = space
-        self._least_size = least_size  # of a cluster that counts although chance could give it
+        self._is_strict = is_strict
         self._verdicts: dict[int, bool] = {}
         self._explained = np.zeros(bitsets.n_words(space.columns.shape[1]), np.uint64)
 
@@ -219,7 +228,10 @@ class _Judge:
 
     def is_no_echo(self, rows: PackedRows, dims: Array) -> bool:
         is_new = 2 * bitsets.count(rows.words & self._explained) <= rows.size
-        return bool(is_new and rows.size >= self._least_size) or self.is_real(rows, dims)
+        if is_new and self._is_strict:
+            is_large = rows.size >= _LARGE * self._space.columns.shape[1]
+            is_new = is_large and is_dependent(self._space, bitsets.unpack(rows.words), dims)
+        return bool(is_new) or self.is_real(rows, dims)
 
 
 def _maximal(levels: list[_Scanned], counts: Callable[[PackedRows, Array], bool]) -> list[_Pair]:

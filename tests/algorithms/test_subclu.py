@@ -72,3 +72,9 @@ def test_exponential_search_is_refused_before_it_starts_or_turns_greedy():
     assert not any(stage.startswith("level") for stage in stages)
     model = sl.SUBCLU().fit(data)
     assert model.search_ == "greedy" and subspaces(model.clustering_) == subspaces(data.truth)
+
+
+def test_a_flood_of_tiny_clusters_is_refused():
+    points = np.random.default_rng(0).random((500, 4))
+    with pytest.raises(sl.BudgetError, match=r"clusters.*max_subspaces=20.*raise min_samples"):
+        sl.SUBCLU(0.001, 2, max_subspaces=20).fit(points)

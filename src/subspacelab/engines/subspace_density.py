@@ -8,6 +8,7 @@ from scipy import special
 
 from ..core import bitsets
 from ..core.bitsets import PackedRows
+from ..core.estimator import BudgetError
 from ..core.jit import Array, halted, kernel
 from ..core.table import Table
 from ..core.threads import run_kernel
@@ -20,6 +21,7 @@ _SAMPLE_COLUMNS = 200
 _N_PROBES = 32
 _MARGIN = 0.75  # of min_samples, up to which chance may fill a neighbourhood
 _RECENTRINGS = 4
+_MAX_BITS = 400_000_000  # for one subspace's clusters
 _WIDENINGS = 3  # a wider radius shows agreement in more columns, which may widen it again
 
 
@@ -52,9 +54,16 @@ def scan(space: Space, dims: Array, subsets: Sequence[Scan]) -> Scan:
         tiles = build_tiles(space.columns[np.ix_(dims, rows)].T, space.manhattan)
         relation = ball(tiles, space.eps)
         labels[rows], is_core[rows] = connect(relation, tiles.rows, tiles.points, space.min_samples)
-    sizes = np.bincount(labels + 1)[1:].tolist()
-    clusters = [PackedRows(bitsets.pack(labels == label), size) for label, size in enumerate(sizes)]
-    return Scan(clusters, bitsets.pack(labels >= 0), bitsets.pack(is_core))
+    return Scan(_packed_clusters(labels), bitsets.pack(labels >= 0), bitsets.pack(is_core))
+
+
+def _packed_clusters(labels: Array) -> list[PackedRows]:
+    sizes, rows = np.bincount(labels + 1)[1:].tolist(), np.flatnonzero(labels >= 0)
+    if len(sizes) * len(labels) > _MAX_BITS:
+        raise BudgetError(f"{len(sizes):,} clusters of {len(labels):,} rows are too many to keep.")
+    words = np.zeros((len(sizes), bitsets.n_words(len(labels))), np.uint64)
+    np.add.at(words, (labels[rows], rows >> 6), np.uint64(1) << (rows & 63).astype(np.uint64))
+    return [PackedRows(*pair) for pair in zip(words, sizes, strict=True)]
 
 
 def climb(space: Space, row: int) -> Array:
@@ -63,7 +72,7 @@ def climb(space: Space, row: int) -> Array:
     A row at a cluster's edge runs out of neighbours early, so the climb starts again from the
     middle of those that it has left.
     """
-    limit = space.eps if space.manhattan else space.eps**2
+    limit = space.eps if space.manhattan else space.eps * space.eps
     best = np.empty(0, np.intp)
     for _ in range(_RECENTRINGS):
         dims, neighbours = run_kernel(
@@ -169,7 +178,7 @@ def subspace_radius(space: Space, table: Table) -> float:
         wider = _agreement_radius(columns, eps, share, space.manhattan)
         if not wider:  # loose clusters agree only at a greater gap, and then in many columns
             wider = _agreement_radius(columns, 2 * eps, share, space.manhattan)
-            wider *= wider > 3 * eps
+            wider *= wider > 4.5 * eps
         if wider <= eps:
             break
         eps = wider

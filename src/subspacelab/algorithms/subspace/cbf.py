@@ -42,8 +42,9 @@ class CBF(GridEstimator):
     for those with a background value), and cells that share a face are one cluster. `sections_` has
     each column's edges.
 
-    Refinement, which `as_published` turns off: those cells suit clusters that all have the same
+    Refinements, which `as_published` turns off: those cells suit clusters that all have the same
     columns, so the cells and the passing sections are grown into boxes, each in its own columns.
+    Bins ignore a few far values, which would squeeze the rest together.
     """
 
     section_threshold: int | Auto = _threshold(default="auto", what="A section that passes")

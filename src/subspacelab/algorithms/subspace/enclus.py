@@ -21,6 +21,7 @@ from ...engines.regions import connected_regions, grid_clusters
 from . import _grid_model as grid
 
 _SEEDING_SUBSPACES = 500
+_MAX_CELLS = 100_000
 _HAIR = 1e-9  # bits by which rounding may move an entropy that is exactly at a threshold
 
 
@@ -59,9 +60,10 @@ class ENCLUS(grid.GridEstimator):
     Choices: the search for interesting subspaces extends every subspace of low entropy, since the
     gain can rise again. Background counts as a bin for entropy, but is in no cluster.
 
-    Refinement, which `as_published` turns off: a significant subspace is a minimal one, often two
+    Refinements, which `as_published` turns off: a significant subspace is a minimal one, often two
     of a cluster's columns, so the dense cells of the 500 best subspaces are grown into boxes with
-    all the columns in which their rows crowd.
+    all the columns in which their rows crowd. Bins ignore a few far values, which would squeeze the
+    rest together.
     """
 
     n_bins: int | Auto = grid.n_bins_parameter(default="auto", rows_per_cell=4)
@@ -149,19 +151,20 @@ class ENCLUS(grid.GridEstimator):
             return np.ascontiguousarray(item_of[subspace, cells]), counts
 
         if self.as_published:
-            found = [connected_regions(items, cells_in(s)[0]) for s in self.subspaces_]
-            regions = [region for of_subspace in found for region in of_subspace]
-            clusters, cells = grid_clusters(items, regions, list(binned.edges), table)
-            return Found(clusters, [cells, scores, trace])
-        dense = [
-            (-count, cell)
-            for subspace in self.subspaces_[:_SEEDING_SUBSPACES]
-            for cell, count in zip(*(part.tolist() for part in cells_in(subspace)), strict=True)
-        ]
+            regions, n_cells = [], 0
+            for cells, _ in map(cells_in, self.subspaces_):
+                if (n_cells := n_cells + len(cells)) > _MAX_CELLS:
+                    raise BudgetError(f"The subspaces found have over {_MAX_CELLS:,} dense cells.")
+                regions += connected_regions(items, cells)
+            clusters, dense_grid = grid_clusters(items, regions, list(binned.edges), table)
+            return Found(clusters, [dense_grid, scores, trace])
+        dense = []
+        for cells, counts in map(cells_in, self.subspaces_[:_SEEDING_SUBSPACES]):
+            fullest = np.argsort(-counts, kind="stable")[: _MAX_CELLS // _SEEDING_SUBSPACES]
+            dense += zip((-counts[fullest]).tolist(), cells[fullest].tolist(), strict=True)
         seeds = seeds_of(items, (cell for _, cell in sorted(dense)))
-        return Found(
-            grown_clusters(seeds, table, min_count, self.ignore_background), [scores, trace]
-        )
+        clusters = grown_clusters(seeds, table, min_count, self.ignore_background)
+        return Found(clusters, [scores, trace])
 
     def _search(self, binned: Binned, table: Table) -> Iterator[tuple[_Scored, _Scored, Level]]:
         """For each level: the subspaces tried, those reported, and the record."""

@@ -32,7 +32,8 @@ class MAFIA(GridEstimator):
     Neighbouring dense bins become one, so that a bell shape is not sliced, and a bin that chance
     could have filled is not dense. The maximal cells, which are often pieces of a cluster, are
     grown into boxes with all the columns in which their rows crowd; the `Grid` gives each box the
-    cell at its middle. The search therefore ends at its budget without an error.
+    cell at its middle. The search therefore ends at its budget without an error. Bins ignore a few
+    far values, which would squeeze the rest together.
     """
 
     dominance: float = real(

@@ -71,6 +71,7 @@ class P3C(Estimator):
     its rows crowd, which replaces the last test of uniform columns; and a core whose rows others
     explain is dropped. In EM each Gaussian covers its own columns and learns from its core's rows
     alone, and an even background takes the noise, so a row's memberships may sum to less than 1.
+    Bins ignore a few far values, which would squeeze the rest together.
     """
 
     family = "Bottom-up"

@@ -32,6 +32,7 @@ from ...engines.subspace_density import (
 
 _ENOUGH_ROWS = 200  # for a test against chance to be trusted
 _LARGE = 0.12  # of the rows
+_CLUSTERS_PER_SUBSPACE = 5
 _N_CLIMBS = 100
 _N_SOUNDINGS = 8  # climbs that look for proof that the levels would pass the budget
 
@@ -148,14 +149,22 @@ class SUBCLU(Estimator):
         faces = np.empty((table.n_columns, 0), np.intp)
         levels: list[_Scanned] = []
         below: list[Scan] = []
-        spent = 0
+        spent, tallies = 0, [0]
+
+        def scan_one(job: tuple[Array, Array]) -> Scan:
+            found = scan(space, job[0], [below[face] for face in job[1]])
+            if found.clusters:
+                tallies.append(len(found.clusters))
+            if sum(tallies) > _CLUSTERS_PER_SUBSPACE * self.max_subspaces + table.n_columns:
+                raise BudgetError(
+                    f"Level {len(levels) + 1} brings the clusters to over {_CLUSTERS_PER_SUBSPACE} "
+                    f"times max_subspaces={self.max_subspaces:,}."
+                )
+            return found
+
         while len(subspaces):
-            jobs = [
-                partial(scan, space, dims, [below[face] for face in of_dims])
-                for dims, of_dims in zip(subspaces, faces, strict=True)
-            ]
-            stage = f"level {len(levels) + 1}, {len(jobs):,} candidates"
-            scans = run_each(lambda job: job(), jobs, stage)
+            stage = f"level {len(levels) + 1}, {len(subspaces):,} candidates"
+            scans = run_each(scan_one, list(zip(subspaces, faces, strict=True)), stage)
             has_clusters = np.array([bool(found.clusters) for found in scans])
             below = [found for found in scans if found.clusters]
             levels.append(_Scanned(subspaces[has_clusters], faces[has_clusters], below))

@@ -43,7 +43,7 @@ def bin_columns(
     """
     skipped = table.background if ignore_background else np.full(table.n_columns, np.nan)
     binned = _binned(table, table.low, table.high, skipped, n_bins, subdivisions)
-    squeezed = _squeezed_columns(binned.counts) if trim else []
+    squeezed = _squeezed_columns(binned.counts) if trim else np.empty(0, np.intp)
     if not len(squeezed):
         return binned
     low, high = table.low.copy(), table.high.copy()

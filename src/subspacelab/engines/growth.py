@@ -231,7 +231,8 @@ def _grow_all(
     seeds: Iterator[Seed], sample: Array | None, codes: Array, shares: Array, min_size: int
 ) -> list[_Grown]:
     """Grow each seed's unexplained rows, again and again if it is a mix of clusters."""
-    claims, boxes, n_fruitless = Claims(*codes.shape), [], 0.0
+    claims, n_fruitless = Claims(*codes.shape), 0.0
+    boxes: list[_Grown] = []
     while seed := next(islice(seeds, _n_skipped(n_fruitless), None), None):
         checkpoint()
         n_fruitless += _GLANCE
@@ -264,7 +265,8 @@ def _n_skipped(n_fruitless: float) -> int:
 def _grow(words: Array, codes: Array, shares: Array, min_size: int) -> Iterator[_Grown]:
     """The box at which a seed settles, and then any at which a crowd within that does."""
     runs = _around_seed(words, codes, shares)
-    grown, seen = None, set()
+    grown = None
+    seen: set[bytes] = set()
     while len(runs.dims) and runs.key not in seen and len(seen) < _MAX_ROUNDS:
         seen.add(runs.key)
         misses = count_misses(codes, *runs)

@@ -206,7 +206,7 @@ def _widths(low: Array, high: Array, table: Table) -> Array:
 def _seed(region: Region, rows: Array, table: Table) -> Seed:
     inside = np.zeros(table.n_rows, bool)
     inside[rows] = True
-    narrowest = _widths(region.low, region.high, table).argmin(keepdims=True)
+    narrowest = _widths(region.low, region.high, table).argmin(axis=0, keepdims=True)
     return Seed([bitsets.pack(inside)], narrowest)
 
 

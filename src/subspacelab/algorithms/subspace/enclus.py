@@ -158,7 +158,7 @@ class ENCLUS(grid.GridEstimator):
                 regions += connected_regions(items, cells)
             clusters, dense_grid = grid_clusters(items, regions, list(binned.edges), table)
             return Found(clusters, [dense_grid, scores, trace])
-        dense = []
+        dense: list[tuple[int, list[int]]] = []
         for cells, counts in map(cells_in, self.subspaces_[:_SEEDING_SUBSPACES]):
             fullest = np.argsort(-counts, kind="stable")[: _MAX_CELLS // _SEEDING_SUBSPACES]
             dense += zip((-counts[fullest]).tolist(), cells[fullest].tolist(), strict=True)
@@ -181,7 +181,7 @@ class ENCLUS(grid.GridEstimator):
             if is_auto(self.min_interest):  # with more cells than rows, any columns show interest
                 least = _chance_interest(self, table, tried.subspaces.shape[1])
             is_reported = is_low & (merit > least + _HAIR)
-            stops = {
+            stops: dict[str, Array] = {
                 "significant, so not extended": is_reported & is_minimal,
                 "pruned: background only": ~has_values[tried.subspaces[:, 0]],
             }

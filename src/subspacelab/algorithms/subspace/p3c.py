@@ -162,7 +162,8 @@ class P3C(Estimator):
         """Each level's significant signatures, and the maximal ones: the longest first."""
         cells = np.arange(len(widths), dtype=np.int32)[:, None]
         level = Cells(cells, bitsets.count(intervals.words))
-        levels, maximal, spent = [], [], 0
+        levels, spent = [], 0
+        maximal: list[Array] = []
         while len(level.items):
             levels.append(level)
             spent += n_partners(level.items).sum()

@@ -236,11 +236,11 @@ class _Judge:
             self._explained |= rows.words
 
     def is_no_echo(self, rows: PackedRows, dims: Array) -> bool:
-        is_new = 2 * bitsets.count(rows.words & self._explained) <= rows.size
+        is_new = bool(2 * bitsets.count(rows.words & self._explained) <= rows.size)
         if is_new and self._is_strict:
             is_large = rows.size >= _LARGE * self._space.columns.shape[1]
             is_new = is_large and is_dependent(self._space, bitsets.unpack(rows.words), dims)
-        return bool(is_new) or self.is_real(rows, dims)
+        return is_new or self.is_real(rows, dims)
 
 
 def _maximal(levels: list[_Scanned], counts: Callable[[PackedRows, Array], bool]) -> list[_Pair]:

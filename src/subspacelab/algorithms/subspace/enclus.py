@@ -171,7 +171,7 @@ class ENCLUS(grid.GridEstimator):
         columns = np.arange(len(binned.codes), dtype=np.int32)[:, None]
         singles = entropies(binned.codes, self.n_bins_, columns)
         tried = _Scored(columns, singles, *np.zeros((2, len(columns))))
-        has_values = binned.counts.any(axis=1)
+        has_values = binned.counts.sum(axis=1) > 0
         room = self.max_subspaces
         while len(tried.subspaces):
             is_low = tried.entropy < self.max_entropy_ - _HAIR

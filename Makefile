@@ -7,8 +7,9 @@ READY := .venv/installed .venv/kernels-current
 lab: $(READY)
 	$(BIN)/jupyter lab --notebook-dir=notebooks notebooks/01_tour.ipynb $(ARGS)
 
+# Checked kernels need a cache of their own: numba's key does not tell them from unchecked ones.
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.numba_cache" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -31,4 +32,5 @@ docs: $(READY)
 # numba does not notice when a kernel's helper in another file changes.
 .venv/kernels-current: .venv/installed src/subspacelab/core/jit.py $(wildcard src/subspacelab/engines/*.py)
 	find src -name '*.nb[ic]' -delete
+	rm -rf .numba_cache
 	touch $@

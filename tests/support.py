@@ -5,17 +5,29 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import strategies as st
 
 import subspacelab as sl
+from subspacelab.core.estimator import seeded
 
 REFERENCE = Path(__file__).parent / "reference"
 
 seeds = st.integers(0, 2**31)
 
 
-def built_in_estimators():
-    return [k for k in sl.estimators().values() if k.__module__.startswith("subspacelab.")]
+def each(applies=lambda kind: True):
+    """Runs a test for each of the library's estimators, as `kind`."""
+    kinds = [k for k in sl.estimators().values() if k.__module__.startswith("subspacelab.")]
+    return pytest.mark.parametrize("kind", list(filter(applies, kinds)), ids=lambda k: k.__name__)
+
+
+def make(kind, **options):
+    return seeded(kind(**options))
+
+
+def groups(kind, X, **options):
+    return row_sets(make(kind, **options).fit(X).clustering_)
 
 
 def reference_case(name):

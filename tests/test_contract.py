@@ -15,32 +15,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import subspacelab as sl
-from support import row_sets
+from support import each, groups, make, row_sets
 
 for module in pkgutil.walk_packages(sl.__path__, "subspacelab."):
     importlib.import_module(module.name)
-ESTIMATORS = [k for k in sl.estimators().values() if k.__module__.startswith("subspacelab.")]
-
-
-def each(applies=lambda kind: True):
-    return pytest.mark.parametrize(
-        "kind", list(filter(applies, ESTIMATORS)), ids=lambda k: k.__name__
-    )
 
 
 @pytest.fixture(scope="module")
 def X():
     data = sl.datasets.make_subspace_clusters(300, 5, 3, 3, random_state=1)
     return data.X.set_axis(list("abcde"), axis=1).set_axis([f"r{i}" for i in range(300)])
-
-
-def make(kind, **options):
-    seeded = {"random_state": 0} if "random_state" in kind().get_params() else {}
-    return kind(**seeded, **options)
-
-
-def groups(kind, X, **options):
-    return row_sets(make(kind, **options).fit(X).clustering_)
 
 
 @each()

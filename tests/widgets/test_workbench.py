@@ -11,14 +11,14 @@ from bokeh.events import Tap
 import subspacelab as sl
 from subspacelab.core.progress import report
 from subspacelab_widgets.views import VIEWS
-from support import built_in_estimators, row_sets, rows_and_dims
+from support import each, row_sets, rows_and_dims
 
 
 def click(canvas, x, y):
     canvas.figure._trigger_event(Tap(canvas.figure, x=x, y=y))
 
 
-@pytest.mark.parametrize("kind", built_in_estimators(), ids=lambda kind: kind.__name__)
+@each()
 def test_every_algorithm_has_controls_and_draws_in_every_view_that_applies(kind, open_bench):
     data = sl.datasets.make_subspace_clusters(300, 5, 3, 3, random_state=1)
     bench = open_bench(data, kind).wait()

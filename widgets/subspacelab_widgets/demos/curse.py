@@ -5,14 +5,12 @@ from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
-from scipy import special, stats
+from scipy import special
 from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score
 
 import subspacelab as sl
 from subspacelab.core.jit import Array
-from subspacelab.engines.nearest import nearest_neighbours
-from subspacelab.engines.tiles import build_tiles
 
 from ..views import colours
 from .base import Chart, Demo, slider
@@ -33,13 +31,10 @@ class PointsPerCell(Demo):
         )
 
     def draw(self, n_columns: int = 0, n_bins: int = 0, **_: Any) -> str:
-        bins = (_uniform(1000, 12) * n_bins).astype(np.int64)
-        cells = np.cumsum(bins * n_bins ** np.arange(12), axis=1)
-        sharing = [np.unique(column, return_counts=True)[1] for column in cells.T]
-        alone = np.array([np.sum(counts == 1) / 10 for counts in sharing])
-        occupied = np.array(
-            [100 * len(counts) / n_bins ** (d + 1) for d, counts in enumerate(sharing)]
-        )
+        grids = [
+            sl.diagnostics.grid_occupancy(_uniform(1000, 12)[:, :d], n_bins) for d in range(1, 13)
+        ]
+        occupied, alone = 100 * np.array([(grid.share, grid.lone_share) for grid in grids]).T
         for series, curve in enumerate((occupied, alone)):
             self.canvas.line(series, np.arange(1, 13), curve)
             self.canvas.dots.add(
@@ -122,8 +117,8 @@ class Hubs(Demo):
 
     def draw(self, n_columns: int = 0, n_neighbors: int = 0, **_: Any) -> str:
         points = special.ndtri(_uniform(1000, 100)[:, :n_columns])
-        nearest = nearest_neighbours(build_tiles(points), n_neighbors)
-        occurrences = np.bincount(nearest.rows.ravel(), minlength=len(points))
+        hubness = sl.diagnostics.hubness(points, n_neighbors)
+        occurrences = hubness.counts.to_numpy()
         counts = np.bincount(occurrences)
         self.canvas.histogram(0, np.sqrt(counts), np.arange(len(counts) + 1) - 0.5)
         reach = [-0.5, max(len(counts), 12 * n_neighbors)]
@@ -133,7 +128,7 @@ class Hubs(Demo):
             reach,
             [0, np.sqrt(counts.max())],
         )
-        self.readings = {"skewness": stats.skew(occurrences), "greatest": occurrences.max()}
+        self.readings = {"skewness": hubness.skewness, "greatest": occurrences.max()}
         return (
             f"Of 1,000 Gaussian rows, the greatest hub is on {occurrences.max()} lists and "
             f"{counts[0]} rows are on none. Skewness {self.readings['skewness']:.2f}."

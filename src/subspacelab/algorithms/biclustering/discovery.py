@@ -24,6 +24,8 @@ from ._parameters import max_clusters_parameter
 
 _PATIENCE = 8  # seeds in a row that may come to nothing
 _LEAST_BUDGET, _BUDGET_SCANS = 4e7, 30  # in cells read, and in passes over the table
+_EXCEPTION_WEIGHT = 5
+_WITHIN = 0.7
 _MAX_CANDIDATES = 40  # in one round
 
 
@@ -116,7 +118,7 @@ class BiclusterDiscovery(Biclusterer):
         tightest = min((pattern.noise for pattern in candidates), default=1)
         # Far tighter patterns go first, or a loose one that surrounds them would hide them.
         # Then the larger: the rows that two patterns share may save more bits than either does.
-        candidates.sort(key=lambda p: (np.log2(p.noise / tightest) // 3, -p.volume))
+        candidates.sort(key=lambda p: (np.log2(p.noise / tightest) // 3, -_clean_size(description, p)))
         n_before = len(description.patterns)
         for candidate in candidates:
             if len(description.patterns) < self.max_clusters:
@@ -124,6 +126,12 @@ class BiclusterDiscovery(Biclusterer):
                 description.use([*description.patterns, *([pattern] if pattern else [])])
         if len(description.patterns) > max(n_before, 1):
             settle_overlaps(description)
+
+
+def _clean_size(description: Description, pattern: Pattern) -> int:
+    """Its cells that fit, less a penalty for each exception: a blend of two patterns has many."""
+    present = ~np.isnan(description.cells.values[np.ix_(pattern.rows, pattern.columns)])
+    return int(pattern.fits.sum() - _EXCEPTION_WEIGHT * (present & ~pattern.fits).sum())
 
 
 def _distinct_rows(points: Array) -> tuple[Array, Array]:
@@ -150,19 +158,25 @@ def _views(points: Array, description: Description) -> list[Array]:
 
 
 def _candidates(description: Description, seeds: list[Seed], patience: int) -> list[Pattern]:
-    """What the best seeds grow into, passing over the seeds that lie in an earlier result."""
+    """What the best seeds grow into, passing over each that lies within one earlier attempt."""
     candidates: list[Pattern] = []
-    reached = np.zeros(description.cells.values.shape, bool)
+    reached: list[tuple[set[int], set[int]]] = []
     failures = 0
     for _, rows, columns in sorted(seeds, key=lambda seed: -seed.surprise):
         if failures >= patience or len(candidates) >= _MAX_CANDIDATES:
             break
-        if reached[rows[:, None], columns].mean() > 0.7:
+        own_rows, own_columns = set(rows.tolist()), set(columns.tolist())
+        most = _WITHIN * len(rows) * len(columns)
+        if any(
+            (width := len(own_columns & old_columns)) * len(rows) > most
+            and width * len(own_rows & old_rows) > most
+            for old_rows, old_columns in reached
+        ):
             continue
         pattern = grow(description, lines_through(description, rows, columns))
-        reached[rows[:, None], columns] = True
+        reached.append((own_rows, own_columns))
         failures = 0 if pattern else failures + 1
         if pattern:
             candidates.append(pattern)
-            reached[pattern.rows[:, None], pattern.columns] = True
+            reached.append((set(pattern.rows.tolist()), set(pattern.columns.tolist())))
     return candidates

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.jit import Array, halted, kernel, summing_kernel
+from ..core.progress import checkpoint
 from ..core.threads import run_chunks
 
 _BINS = 128  # values wrap around, so that none is out of range
@@ -37,6 +38,7 @@ class Seed(NamedTuple):
 
 def shift_codes(values: Array, spread: float) -> Array:
     """Each cell's bin, such that a shift by one amount is a shift by one number of bins."""
+    checkpoint()
     absent = ~np.isfinite(values)
     bins = np.clip(np.where(absent, 0, values) / (_BIN_WIDTH * spread), -1e15, 1e15)
     codes = np.floor(bins + 0.382).astype(np.int64) % _BINS  # off the edges for round numbers

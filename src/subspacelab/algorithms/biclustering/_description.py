@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.jit import Array, kernel
 from ...core.progress import checkpoint
+from ...core.threads import run_chunks
 from ...engines.coding import gaussian_bits
 from ...engines.line_patterns import Cells, Lines
 
@@ -49,8 +50,16 @@ class Description:
 
     def __init__(self, points: Array, budget: float = np.inf) -> None:
         self.budget = budget
-        self._order = np.argsort(np.ascontiguousarray(points.T), axis=1)
-        ordered = np.take_along_axis(points.T, self._order, axis=1)
+        columns = np.ascontiguousarray(points.T)
+        self._order = np.concatenate(
+            run_chunks(
+                lambda start, stop, _halt: np.argsort(columns[start:stop], axis=1),
+                len(columns),
+                grain=50_000 // len(points),
+            )
+        )
+        ordered = np.take_along_axis(columns, self._order, axis=1)
+        checkpoint()
         last = (~np.isnan(ordered)).sum(axis=1) - 1
         least, low, self.centre, high, greatest = (
             ordered[np.arange(len(last)), np.rint(share * last).astype(int)]
@@ -60,6 +69,7 @@ class Description:
         self._ordered = np.ascontiguousarray(
             (ordered - self.centre[:, None]) / self.spread[:, None]
         )
+        checkpoint()
         gaps = np.diff(self._ordered, axis=1)
         self._steps = np.maximum(np.where(gaps > _TIE, gaps, np.inf).min(axis=1), _FINEST_STEP)
         self.cells = Cells(

@@ -7,6 +7,8 @@ import numpy as np
 from ...core.parameters import Rule, integer, real
 from ...engines.residue import table_residue
 
+_MAX_BICLUSTERS = 1000
+
 
 def max_residue_parameter(*, default: Any = "auto", symbol: str) -> Any:
     return real(
@@ -52,6 +54,12 @@ def max_clusters_parameter(*, default: int, when: str = "") -> Any:
         tunable=False,
         help=f"The search ends once it has this many biclusters{when}.",
     )
+
+
+def refuse_too_many(n_clusters: int) -> None:
+    """Biclusters overlap, so the table's size does not limit their number."""
+    if n_clusters > _MAX_BICLUSTERS:
+        raise ValueError(f"n_clusters={n_clusters} is more than {_MAX_BICLUSTERS:,}. Lower it.")
 
 
 def _help(meaning: str, auto_is: str) -> str:

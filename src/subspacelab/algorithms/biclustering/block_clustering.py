@@ -17,6 +17,7 @@ from ...core.table import Table
 from ...engines.residue import Chance, line_means, mean_square, observed_mean
 from ._parameters import max_clusters_parameter
 
+_POWER_STEPS = 30
 _FALSE_SPLIT_RATE = 1e-3
 # The best split of q lines of unit noise gains 2q/π, with a variance of 4q(2/π)(1 - 2/π).
 # These are the scale, and the degrees of freedom per line, of the chi-squared with those moments.
@@ -56,7 +57,9 @@ class BlockClustering(Biclusterer):
 
     Departures: every split is free, so the row sets need not form one tree. The stopping rule is
     an F test of each split against what its own block's noise would gain. Missing cells are passed
-    over, and a bicluster leaves out the columns in which its block is mostly background.
+    over, and a bicluster leaves out the columns in which its block is mostly background. With
+    `effects="both"` every mean is zero and no first split gains, so that one cuts the rows along
+    the table's leading singular vector.
     """
 
     title = "Block clustering"
@@ -135,6 +138,9 @@ class BlockClustering(Biclusterer):
 
         def place(position: int, lines: tuple[Array, Array], noise: _Noise) -> None:
             block = _examine(cells, lines, noise, must_beat_noise=self.n_clusters is None)
+            if not blocks and self.effects == "both":
+                edge = 0 if self.n_clusters else block.noise.variance
+                block = block._replace(split=_opening_split(cells, edge))
             blocks[position : position + 1] = [block]
             if block.split:
                 heapq.heappush(queue, (-block.split.gain, position))
@@ -188,6 +194,21 @@ def _examine(
     return _Block(
         lines, noise, max(splits, key=lambda s: s.gain * (1 - 1e-9 * s.axis), default=None)
     )
+
+
+def _opening_split(cells: Array, noise_variance: float) -> _Split | None:
+    """Rows cut along the leading singular vector, if it is stronger than noise would make it."""
+    cells = np.nan_to_num(cells)
+    axis = cells[np.argmax(np.einsum("ij,ij->i", cells, cells))]
+    if np.abs(axis).max() < 1e-13 or len(cells) < 2:
+        return None
+    for _ in range(_POWER_STEPS):
+        checkpoint()
+        scores = cells @ (axis / np.linalg.norm(axis))
+        axis = scores @ cells
+    if scores @ scores <= 1.2 * noise_variance * np.sqrt(cells.shape).sum() ** 2:
+        return None
+    return _best_cut(scores, np.ones(len(cells)), 0)._replace(gain=0.0)
 
 
 def _best_cut(means: Array, counts: Array, axis: int) -> _Split:

@@ -13,7 +13,7 @@ from ...core.progress import checkpoint, report
 from ...core.steps import Edit, EditTrace
 from ...core.table import Table
 from ...engines.residue import Chance, line_residues, well_observed
-from ._parameters import max_residue_parameter
+from ._parameters import max_residue_parameter, refuse_too_many
 
 _MIN_BULK = 100  # members that a direction needs for bulk deletion
 _BATCH_DIVISOR = 50
@@ -62,6 +62,7 @@ class ChengChurch(Biclusterer):
     max_residue_: float = fitted()
 
     def _find(self, table: Table) -> Found:
+        refuse_too_many(self.n_clusters_)
         rng = common.make_rng(self.random_state)
         missing = np.isnan(table.points)
         absent = missing | (table.points == table.background) if self.ignore_background else missing

@@ -1,5 +1,7 @@
 """Biclusters with no threshold and no count, by description length."""
 
+from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from ...core.cluster import Cluster
 from ...core.estimator import Biclusterer, Found
 from ...core.jit import Array
 from ...core.parameters import fitted, real
-from ...core.progress import report
+from ...core.progress import checkpoint, report
 from ...core.table import Table
 from ...core.threads import run_each
 from ...engines import pair_seeds
@@ -92,8 +94,9 @@ class BiclusterDiscovery(Biclusterer):
         description = Description(
             points, self.effort * max(_LEAST_BUDGET, _BUDGET_SCANS * points.size)
         )
-        views = _views(points, description)
-        while len(description.patterns) < self.max_clusters and not description.is_spent:
+        for turn, views in enumerate(_views(points, description)):
+            if len(description.patterns) >= self.max_clusters or description.is_spent:
+                break
             n_before = len(description.patterns)
             report(f"seeding, {n_before} found")
             seeds = [
@@ -105,7 +108,7 @@ class BiclusterDiscovery(Biclusterer):
             ]
             report(f"growing, {n_before} found")
             run_each(lambda seeds: self._admit(description, seeds), [seeds])
-            if len(description.patterns) <= n_before:
+            if len(description.patterns) <= n_before and turn:
                 break
         self.is_complete_ = (
             not description.is_spent and len(description.patterns) < self.max_clusters
@@ -118,7 +121,9 @@ class BiclusterDiscovery(Biclusterer):
         tightest = min((pattern.noise for pattern in candidates), default=1)
         # Far tighter patterns go first, or a loose one that surrounds them would hide them.
         # Then the larger: the rows that two patterns share may save more bits than either does.
-        candidates.sort(key=lambda p: (np.log2(p.noise / tightest) // 3, -_clean_size(description, p)))
+        candidates.sort(
+            key=lambda p: (np.log2(p.noise / tightest) // 3, -_clean_size(description, p))
+        )
         n_before = len(description.patterns)
         for candidate in candidates:
             if len(description.patterns) < self.max_clusters:
@@ -139,22 +144,23 @@ def _distinct_rows(points: Array) -> tuple[Array, Array]:
     if not points.size:
         return points, np.arange(len(points))
     points = np.ascontiguousarray(points)
+    checkpoint()
     records = points.view(np.dtype((np.void, points.strides[0]))).ravel()
     _, first, copy_of = np.unique(records, return_index=True, return_inverse=True)
     kept = np.sort(first)
     return points[kept], np.searchsorted(kept, first)[copy_of]
 
 
-def _views(points: Array, description: Description) -> list[Array]:
-    """The table in each form in which some kind of pattern is a shift."""
+def _views(points: Array, description: Description) -> Iterator[list[Array]]:
+    """For each round, the table in each form in which some kind of pattern is a shift.
+
+    Noise is larger in the logarithms of small values, so those take fine and coarse bins in turn.
+    """
     spread = float(np.median(description.spread))
-    views = [
-        pair_seeds.shift_codes(points - description.centre, spread),
-        pair_seeds.scale_codes(points, spread),
-    ]
+    shifts = [pair_seeds.shift_codes(points - description.centre, spread)]
     if np.abs(np.log2(description.spread / spread)).mean() > 0.5:  # columns in different units
-        views.append(pair_seeds.shift_codes(description.cells.values, 1))
-    return views
+        shifts.append(pair_seeds.shift_codes(description.cells.values, 1))
+    return cycle([*shifts, pair_seeds.scale_codes(points, width * spread)] for width in (1, 2))
 
 
 def _candidates(description: Description, seeds: list[Seed], patience: int) -> list[Pattern]:

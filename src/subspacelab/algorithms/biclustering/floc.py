@@ -16,7 +16,12 @@ from ...engines import pair_seeds
 from ...engines.residue import Chance, informative_cells, observed_mean, well_observed
 from . import _floc_moves as moves
 from ._floc_moves import Grid, Limits, State
-from ._parameters import max_residue_parameter, min_columns_parameter, min_rows_parameter
+from ._parameters import (
+    max_residue_parameter,
+    min_columns_parameter,
+    min_rows_parameter,
+    refuse_too_many,
+)
 
 _PATIENCE = 3  # iterations without a better state
 _STARTS_PER_CLUSTER = 3
@@ -79,7 +84,7 @@ class FLOC(Biclusterer):
     n_iter_: int = fitted()
 
     def _find(self, table: Table) -> Found:
-        common.require_rows_for_clusters(self.n_clusters_, table)
+        refuse_too_many(self.n_clusters_)
         self.n_iter_ = 1
         points = informative_cells(table, self.ignore_background)
         cells = points - observed_mean(points)

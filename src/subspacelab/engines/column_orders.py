@@ -118,7 +118,7 @@ def _without_weakest(places: Array, order: list[int]) -> list[int]:
 
 def order_cluster(points: Array, rows: Array, order: Sequence[int], significance: float) -> Cluster:
     scores = {
-        "residue": mean_squared_residue(points[np.ix_(rows, order)]),
+        "residue": mean_squared_residue(points[np.ix_(rows, np.array(order))]),
         "volume": len(rows) * len(order),
         "significance": max(0.0, significance),
     }

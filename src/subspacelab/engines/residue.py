@@ -136,8 +136,8 @@ def simplest_pattern(block: Array, fits: Array) -> tuple[str, float]:
         ),
     }
     fitting = np.where(fits, block / size, np.nan)
-    volume = np.count_nonzero(~np.isnan(fitting))
-    noise = {
+    volume = int(np.count_nonzero(~np.isnan(fitting)))
+    noise: dict[str, float] = {
         kind: mean_square(left_by(fitting)) * volume / max(volume - n_parameters, 0.5) + _ROUNDING
         for kind, (left_by, n_parameters) in kinds.items()
     }

@@ -99,7 +99,7 @@ class BlockClustering(Biclusterer):
         cells = (cells - by_column - by_row[:, None]) / size
         blocks, splits = self._divide(cells)
 
-        chance = Chance(*cells.shape, mean_square(cells - observed_mean(cells)))
+        chance = Chance(table.n_rows, table.n_columns, mean_square(cells - observed_mean(cells)))
         clusters, means = [], []
         for rows, columns in (block.lines for block in blocks):
             checkpoint()
@@ -173,7 +173,7 @@ def _examine(
 ) -> _Block:
     """A block with its best split. One that is too thin to show its noise keeps `noise`."""
     means, counts, squares = line_means(cells, *lines)
-    n_free = int(counts.sum()) // 2 - np.count_nonzero(counts) + 1
+    n_free = int(counts.sum() // 2 - np.count_nonzero(counts) + 1)
     if n_free > 0:
         noise = _Noise(squares / n_free, n_free)
     splits = []

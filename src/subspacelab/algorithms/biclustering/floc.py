@@ -25,7 +25,7 @@ from ._parameters import (
 
 _PATIENCE = 3  # iterations without a better state
 _STARTS_PER_CLUSTER = 3
-_MAX_SHARED = 0.5  # of a bicluster's cells, with those before it
+_MAX_SHARED_SEED, _MAX_SHARED = 0.5, 0.8  # of its cells, with those before it
 
 
 class FLOC(Biclusterer):
@@ -44,7 +44,7 @@ class FLOC(Biclusterer):
     column its one best action, and makes them all in a weighted random order, even at a loss. Here
     the starts are seeded from pairs of columns and of rows, there are three for each bicluster,
     and every action that still gains is made, the best first; but no line joins with a residue of
-    over twice `max_residue`. A bicluster is dropped if it lies mostly within more significant
+    over twice `max_residue`. A bicluster is dropped if 80% of it lies in more significant
     ones, or if chance would give it while others are significant.
     """
 
@@ -114,9 +114,9 @@ class FLOC(Biclusterer):
         if not self.as_published:
             scored.sort(key=lambda cluster: -cluster.scores["significance"])
             scored = [cluster for cluster in scored if cluster.scores["significance"]] or scored
-        blocks = [(cluster.rows, cluster.dims) for cluster in scored]
+        ranked = [(cluster.rows, cluster.dims) for cluster in scored]
         kept = _fresh(
-            blocks, cells.shape, self.n_clusters_, 1 if self.as_published else _MAX_SHARED
+            ranked, cells.shape, self.n_clusters_, 1 if self.as_published else _MAX_SHARED
         )
         return Found([scored[at] for at in kept])
 
@@ -130,7 +130,7 @@ class FLOC(Biclusterer):
             codes = pair_seeds.shift_codes(centred, float(np.nanstd(centred)) or 1.0)
             seeds = [(seed.rows, seed.columns) for seed in pair_seeds.find_seeds(codes, rng)]
             n_seeded = (_STARTS_PER_CLUSTER - 1) * self.n_clusters_
-            blocks = [seeds[at] for at in _fresh(seeds, cells.shape, n_seeded, _MAX_SHARED)]
+            blocks = [seeds[at] for at in _fresh(seeds, cells.shape, n_seeded, _MAX_SHARED_SEED)]
         for _ in range(self.n_clusters_):
             rows, columns = (
                 rng.permutation(n_lines)[: max(least, rng.binomial(n_lines, self.start_share))]

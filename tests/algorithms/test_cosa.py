@@ -6,13 +6,12 @@ from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score
 
 import subspacelab as sl
-from subspacelab.algorithms.projected.cosa import (
-    COSA,
+from subspacelab.algorithms.projected._cosa_distances import (
     Scaled,
     dissimilarities,
     neighbour_spreads,
-    weights_from,
 )
+from subspacelab.algorithms.projected.cosa import COSA, weights_from
 from support import random_points, seeds, subspaces
 from twins import top_down as twin
 

@@ -43,7 +43,7 @@ def n_init_parameter(*, default: int) -> Any:
     return integer(
         default=default,
         at_least=1,
-        at_most=10_000,
+        at_most=200,
         span=(1, 30),
         tunable=False,
         help="Random starts, of which the best is kept.",

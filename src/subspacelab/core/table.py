@@ -119,6 +119,10 @@ class Table:
                     background[dim] = candidates[dim]
         return background
 
+    def skipped_values(self, ignore_background: bool) -> Array:
+        """For each column, the value that a method passes over, or NaN."""
+        return self.background if ignore_background else np.full(self.n_columns, np.nan)
+
     def representative_rows(self, size: int) -> Array:
         """Up to `size` rows, chosen by their values, so that their order in the table is moot."""
         if self.n_rows <= size:

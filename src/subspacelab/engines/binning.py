@@ -41,7 +41,7 @@ def bin_columns(
 
     With `trim`, a few far values do not squeeze the rest together: the end bins stretch to them.
     """
-    skipped = table.background if ignore_background else np.full(table.n_columns, np.nan)
+    skipped = table.skipped_values(ignore_background)
     binned = _binned(table, table.low, table.high, skipped, n_bins, subdivisions)
     squeezed = _squeezed_columns(binned.counts) if trim else np.empty(0, np.intp)
     if not len(squeezed):

@@ -45,11 +45,6 @@ def stacked(windows: list[Window], n_columns: int) -> tuple[Array, Array]:
     return both[:, 0], both[:, 1]
 
 
-def skipped_values(table: Table, ignore_background: bool) -> Array:
-    """For each column, the value that is near nothing, or NaN."""
-    return table.background if ignore_background else np.full(table.n_columns, np.nan)
-
-
 def columns_of(table: Table, rows: Array, skipped: Array) -> Array:
     """Some rows, shaped (column, row), with NaN for the skipped values."""
     columns = table.take(rows).T.copy()

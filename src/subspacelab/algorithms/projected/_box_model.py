@@ -18,7 +18,7 @@ from ...core.table import Table
 from ...core.threads import run_chunks
 from ...engines.assignment import assign_boxes
 from ...engines.chance import PILOT_ROWS, USUAL_WIDTH, Margins, fair_trade_off, telling_width
-from ...engines.pivots import Pool, Window, columns_of, skipped_values, stacked
+from ...engines.pivots import Pool, Window, columns_of, stacked
 
 # From (halt, pivot's row, its words, the score to beat) to (a score, a mask of columns).
 PivotSearch = Callable[[Array, int, Array, float], tuple[float, Array]]
@@ -35,7 +35,7 @@ def _auto_width(model: "BoxModel", table: Table) -> float:
     rows = common.make_rng(model.random_state).choice(
         table.n_rows, min(table.n_rows, PILOT_ROWS), replace=False
     )
-    columns = columns_of(table, rows, skipped_values(table, model.ignore_background))
+    columns = columns_of(table, rows, table.skipped_values(model.ignore_background))
     margins = Margins.of(table)
     columns[margins.is_copy] = np.nan
     extents = np.fmax.reduce(columns, axis=1) - np.fmin.reduce(columns, axis=1)
@@ -193,7 +193,7 @@ class BoxModel(Estimator):
         return np.append(self.box_clusters_[order], -1)[boxes]
 
     def _found(self, table: Table) -> Found:
-        self.skipped_ = skipped_values(table, self.ignore_background)
+        self.skipped_ = table.skipped_values(self.ignore_background)
         self._margins = Margins.of(table)
         # A box that spans every column is left to take all rows, so that the hint names the cure.
         self._is_refined = not (self.as_published or self._is_spanned.all())

@@ -110,7 +110,12 @@ class SoftModel(Estimator):
     n_clusters: int | Auto = common.n_clusters_parameter(default="auto")
     n_init: int = common.n_init_parameter(default=6)
     max_iter: int = integer(
-        default=100, at_least=1, span=(1, 300), tunable=False, help="The most rounds of one start."
+        default=100,
+        at_least=1,
+        at_most=1000,
+        span=(1, 300),
+        tunable=False,
+        help="The most rounds of one start.",
     )
     tol: float = real(
         default=1e-3,

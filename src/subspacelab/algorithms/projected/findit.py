@@ -17,7 +17,7 @@ from ...core.table import Table
 from ...core.threads import run_each
 from ...engines.assignment import assign_boxes
 from ...engines.chance import PILOT_ROWS, USUAL_WIDTH, Margins, fair_trade_off, telling_width
-from ...engines.pivots import Pool, Window, columns_of, skipped_values, stacked
+from ...engines.pivots import Pool, Window, columns_of, stacked
 from ...engines.voting import HAIR, Votes, merge_medoids, vote
 
 MAX_MEDOIDS = 5000
@@ -55,7 +55,7 @@ class _Sample:
                 f"the limit is {MAX_MEDOIDS:,}. Raise it to {least:,} or more."
             )
         rows = common.make_rng(model.random_state).choice(table.n_rows, n_rows, replace=False)
-        self.skipped = skipped_values(table, model.ignore_background)
+        self.skipped = table.skipped_values(model.ignore_background)
         self.margins = Margins.of(table)
         low, high = (table.low, table.high) if model.as_published else self.margins[:2]
         self.low, self.ranges = low, np.where(high > low, high - low, 1.0)

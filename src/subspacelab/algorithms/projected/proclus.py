@@ -17,7 +17,6 @@ from ...core.table import Table
 from ...core.threads import run_each, run_kernel
 from ...engines.assignment import Assigned, assign_segmental, farthest_first
 from ...engines.medoids import choose_columns, cluster_spreads, judge, labels_and_bounds
-from ...engines.pivots import skipped_values
 
 _DRAWN_PER_CLUSTER = 30
 _POOL_PER_CLUSTER = 10
@@ -44,7 +43,7 @@ class _Search:
         size = max(_MIN_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER * model.n_clusters_)
         self.rows = rng.choice(table.n_rows, min(size, table.n_rows), replace=False)
         self.points = table.take(self.rows)
-        self.skipped = skipped_values(table, model.ignore_background)
+        self.skipped = table.skipped_values(model.ignore_background)
 
     def best(self, rng: np.random.Generator, n_init: int) -> tuple[_Trial, MedoidTrace]:
         climbs = run_each(self._climb, rng.spawn(n_init), "restarts")
@@ -158,6 +157,7 @@ class PROCLUS(Estimator):
     patience: int = integer(
         default=10,
         at_least=0,
+        at_most=1000,
         span=(0, 50),
         tunable=False,
         help="Fruitless replacements after which a start ends.",

@@ -49,8 +49,7 @@ class GridEstimator(Estimator):
 
     def _fit(self, table: Table) -> None:
         super()._fit(table)
-        ignored = getattr(self, "ignore_background", False)
-        self._background = table.background if ignored else np.full(table.n_columns, np.nan)
+        self._background = table.skipped_values(getattr(self, "ignore_background", False))
 
     def predict(self, X: Any) -> Array:
         """The label of the cluster whose rule each row meets, or -1; overlap is as in fit."""

@@ -210,13 +210,12 @@ class P3C(Estimator):
             of_core[bitsets.unpack(core.words)] = 1
         n_cores = weights.sum(axis=0)
         weights /= np.maximum(n_cores, 1)
-        background = np.full(table.n_columns, np.nan)
+        background = table.skipped_values(self.ignore_background and not self.as_published)
         if self.as_published:
             own = [np.arange(len(relevant))] * len(cores)
         else:
             relevant = np.unique(np.concatenate([core.dims for core in cores]))
             own = [np.searchsorted(relevant, core.dims) for core in cores]
-            background = table.background if self.ignore_background else background
         placer = _Placer(
             relevant, binned.low, binned.high, background, mixture.Mixture([], 0), self.significance
         )

@@ -122,9 +122,9 @@ class SUBCLU(Estimator):
     search_: str = fitted()
 
     def _space(self, table: Table, eps: float) -> Space:
-        background = table.background if self.ignore_background else np.nan
+        background = table.skipped_values(self.ignore_background)
         columns = np.ascontiguousarray(table.values.T, dtype=np.float64)
-        columns = np.where(columns == np.reshape(background, (-1, 1)), np.nan, columns)
+        columns = np.where(columns == background[:, None], np.nan, columns)
         return Space(columns, eps, self.min_samples_, self.metric == "manhattan")
 
     def _find(self, table: Table) -> Found:

@@ -26,7 +26,7 @@ ipywidgets.VBox([slider, pane]).add_class("sl-bench")
 PLANTED = "sl.datasets.make_subspace_clusters({}, 10, random_state=0)"
 PROCLUS = "sl.PROCLUS(5, 5, n_init=1)"
 BICLUSTERS = (
-    "sl.datasets.make_biclusters(4000, 100, 5, (300, 15), random_state=0), sl.ChengChurch(5)"
+    "sl.datasets.make_biclusters(4000, 100, 5, (300, 15), random_state=0), sl.ChengChurch(3)"
 )
 OTHER_VIEWS = ("Pairs", "Parallel", "Histograms", "Relevance", "Classes")
 WORKLOADS = {
@@ -41,7 +41,8 @@ WORKLOADS = {
     "700 x 765": ("'pbmc68k_reduced', sl.PROCLUS(5, 10)", ("Subspaces",)),
 }
 # From a key press on the slider to the frame after the one in which Bokeh paints.
-MOVE = """(root, key) => new Promise((resolve) => {
+MOVE = """(root, key) => new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error("The move changed nothing.")), 30_000);
   const started = performance.now();
   const afterFrames = (n) => n ? requestAnimationFrame(() => afterFrames(n - 1))
                                : resolve(performance.now() - started);

@@ -82,7 +82,7 @@ def read_h5ad(path: Path) -> Source:
         import h5py
         from anndata.io import read_elem
     except ImportError as error:
-        raise ImportError("Reading .h5ad needs: pip install 'subspacelab[h5ad]'") from error
+        raise ImportError("Reading .h5ad needs the h5ad extra: pip install anndata h5py") from error
     with parsing("AnnData"), h5py.File(path, "r") as file:
         if not {"X", "obs", "var"} <= set(file):
             raise ValueError("This HDF5 file is not AnnData with a matrix X.")

@@ -32,12 +32,15 @@ class Fit(NamedTuple):
 
 
 class Profiles:
-    """The profiles over columns whose levels have these `shares` (columns x levels)."""
+    """The profiles over columns whose levels have these `shares` (columns x levels).
 
-    def __init__(self, shares: Array) -> None:
+    Unless they must be `pure`, some humps stand on a floor that holds half of the cells.
+    """
+
+    def __init__(self, shares: Array, *, pure: bool = False) -> None:
         self.shares = shares
         self.log_shares = np.log2(np.maximum(shares, _TINY))
-        self._humps, self._hump_bits = _humps(shares.shape[1])
+        self._humps, self._hump_bits = _humps(shares.shape[1], pure)
         self._log_humps = np.log2(self._humps)
         self._log_totals = np.log2(np.maximum(shares.astype(np.float32) @ self._humps.T, _TINY))
         self._freedom = np.maximum((shares > 0).sum(axis=1) - 1, 1)
@@ -102,7 +105,7 @@ def _arrangement_bits(counts: Array) -> Array:
 
 
 @cache
-def _humps(n_levels: int) -> tuple[Array, Array]:
+def _humps(n_levels: int, pure: bool) -> tuple[Array, Array]:
     """Humps x levels, and the bits that name each: first its kind, then its place."""
     cuts = np.arange(n_levels + 1.0)
     kinds = []
@@ -119,9 +122,10 @@ def _humps(n_levels: int) -> tuple[Array, Array]:
     start, stop = np.triu_indices(17, 2)
     stretches = ramps[start] - ramps[stop]
     kinds = [kind / kind.mean(axis=1, keepdims=True) for kind in (*kinds, stretches)]
-    # No cell is impossible, and some humps stand on a floor that holds half of the cells.
-    kinds = [kind + 0.01 for kind in kinds] + [kind + 1 for kind in kinds[1:-4:2]]
+    impure = [kind + 1 for kind in kinds[1:-4:2]]
+    kinds = [kind + (0.003 if pure else 0.01) for kind in kinds] + impure  # no cell is impossible
     sizes = [len(kind) for kind in kinds]
     bits = np.log2(len(kinds) * np.repeat(sizes, sizes) / (1 - 2**-_PLAIN_BITS))
-    humps = np.vstack([np.ones(n_levels), *kinds])
+    humps = np.vstack([np.ones(n_levels), *kinds[: -len(impure) if pure else None]])
+    bits = bits[: len(humps) - 1]
     return humps.astype(np.float32), np.append(_PLAIN_BITS, bits).astype(np.float32)

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.jit import Array
 from ...core.progress import report
 from ...engines.profiles import Profiles
-from .evidence import Valley, deepest_dip, is_diffuse, stands_out
+from .evidence import TIGHT_BREADTH, Valley, deepest_dip, has_tight_cluster, is_diffuse, stands_out
 from .growth import peel
 from .mixture import MIN_ROWS, Component, Mixture, fitted, refined, smoothed
 from .sample import Sample
@@ -14,8 +14,7 @@ _QUICK_BUDGET, _FULL_BUDGET = 2e7, 1.5e9  # pairs of cells to count in looking f
 _MAX_ROUNDS = 12
 _DOUBTFUL_BITS_PER_ROW, _DOUBTFUL_BITS_PER_COLUMN = 8, 30
 _BITS_PER_VALLEY = 12
-_MAX_FLOOR, _DEPTH_TO_KEEP, _DEPTH_TO_CUT = 0.5, 3.0, 4.5
-_MIN_BREADTH = 0.25  # a column in which a cluster is tighter than this cannot part it
+_MAX_FLOOR, _MIN_DEPTH, _CLEAR_DEPTH = 0.5, 3.0, 4.5
 
 
 def axis_mixture(sample: Sample, rival: Mixture) -> Mixture | None:
@@ -25,13 +24,15 @@ def axis_mixture(sample: Sample, rival: Mixture) -> Mixture | None:
     """
     search = _Search(sample)
     best = fitted(sample, np.full(sample.n_rows, -1))
-    if rival.bits > 0 and is_diffuse(sample, rival):
-        best = _improved(sample, best, search.divided(best.labels, is_thorough=False))
-        if rival.bits > best.bits * (0.6 if is_diffuse(sample, best) else 1):
+    has_diffuse_rival = rival.bits > 0 and is_diffuse(sample, rival)
+    best = _improved(sample, best, search.divided(best.labels, is_thorough=False))
+    if has_diffuse_rival and not has_tight_cluster(sample, best):
+        if rival.bits > best.bits or is_diffuse(sample, best):
             return None
-        search.settled.clear()
     best = search.completed(best)
-    if rival.components and rival.bits > 0.8 * best.bits:
+    if has_diffuse_rival and is_diffuse(sample, best) and rival.bits > 0.5 * best.bits:
+        return None
+    if not has_diffuse_rival and rival.components and rival.bits > 0.8 * best.bits:
         best = search.completed(_improved(sample, best, rival.labels))
     best = _cut_at_valleys(sample, best)
     n_more = len(rival.components) - len(best.components)
@@ -57,7 +58,7 @@ class _Search:
                 trial = _improved(sample, best, _trimmed(sample, best))
             if trial is best:
                 trial = _with_noise_as_cluster(sample, best)
-            if trial is best:
+            if trial is best or (_is_sliced(sample, best) and _is_sliced(sample, trial)):
                 break
             best = trial
         return best
@@ -70,14 +71,18 @@ class _Search:
             rows = np.flatnonzero(is_member)
             if any(np.count_nonzero(is_member != mask) <= len(rows) // 20 for mask in self.settled):
                 continue
-            found = peel(sample, rows, _QUICK_BUDGET)
+            found = peel(sample, rows, _QUICK_BUDGET, label < 0)
             if not found and is_thorough and label < 0 and sample.n_columns > 100:
-                found = peel(sample, rows, _FULL_BUDGET)
-            if not found or label >= 0:  # a division that is undone is not tried again
+                found = peel(sample, rows, _FULL_BUDGET, label < 0)
+            if label >= 0 or (is_thorough and not found):  # a division that is undone is not tried again
                 self.settled.append(is_member)
             for members in found:
                 divided[members] = max(divided.max() + 1, n_labels)
         return divided
+
+
+def _is_sliced(sample: Sample, mixture: Mixture) -> bool:
+    return not has_tight_cluster(sample, mixture) and is_diffuse(sample, mixture)
 
 
 def _improved(sample: Sample, mixture: Mixture, labels: Array) -> Mixture:
@@ -113,22 +118,23 @@ def _pruned(sample: Sample, mixture: Mixture) -> Mixture:
 def _is_distinct(sample: Sample, mixture: Mixture, label: int, other: int) -> bool:
     """Whether a valley parts two groups, or one of them stands out from the two together."""
     first, second = (np.flatnonzero(mixture.labels == group) for group in (label, other))
-    if len(second) < MIN_ROWS:
+    if len(second) < (len(first) if other < 0 else MIN_ROWS):
         return True
     clusters = [group for group in (label, other) if group >= 0]
     dims = np.unique(np.concatenate([mixture.components[group].dims for group in clusters]))
     both = np.concatenate([first, second])
     whole = Profiles.of(sample.count(both, dims))
-    is_broad = sample.breadths(both, dims) > _MIN_BREADTH / 2
+    is_broad = sample.breadths(both, dims) > TIGHT_BREADTH / 2 * (other >= 0)
     for rows in (first, second)[: len(clusters)]:
         bits = whole.fit(sample.count(rows, dims), np.arange(len(dims))).bits
         is_telling = is_broad & (bits > 0)
         if stands_out(sample, rows, both, dims[is_telling], bits[is_telling]):
             return True
     # Lumps within a tight cluster are parts of it, unless a single column sets them apart.
-    telling = dims[np.argsort(-bits, kind="stable")[: 20 if is_broad.any() else 1]]
+    is_tight = is_broad.mean() < 0.5
+    telling = dims[np.argsort(-bits, kind="stable")[: 1 if is_tight else 20]]
     valley = Valley.in_columns(sample, first, second, telling)
-    return valley.floor < _MAX_FLOOR and valley.depth > _DEPTH_TO_KEEP
+    return valley.floor < _MAX_FLOOR and valley.depth > (_CLEAR_DEPTH if is_tight else _MIN_DEPTH)
 
 
 def _trimmed(sample: Sample, mixture: Mixture) -> Array:
@@ -137,8 +143,7 @@ def _trimmed(sample: Sample, mixture: Mixture) -> Array:
     EM alone keeps them: noise that is nearly empty attracts no rows.
     """
     labels = mixture.labels.copy()
-    for label, component in enumerate(mixture.components):
-        rows, dims = np.flatnonzero(mixture.labels == label), component.dims
+    for rows, dims in mixture.parts():
         own = smoothed(sample.count(rows, dims), sample.shares[dims])
         scores = Component.of(dims, own, sample.shares[dims]).scores(sample.codes, rows)
         labels[rows[scores < 0]] = -1
@@ -151,8 +156,9 @@ def _with_noise_as_cluster(sample: Sample, mixture: Mixture) -> Mixture:
     if not n_found:
         return mixture
     trial = refined(sample, np.where(mixture.labels < 0, n_found, mixture.labels))
-    is_cluster = len(trial.components) > n_found and len(trial.components[-1].dims) > 1
-    return trial if is_cluster and trial.bits > 0.5 * mixture.bits else mixture
+    if len(trial.components) <= n_found or trial.bits < 0.5 * mixture.bits:
+        return mixture
+    return trial if np.count_nonzero(sample.breadths(*trial.parts()[-1]) < 0.9) > 1 else mixture
 
 
 def _cut_at_valleys(sample: Sample, mixture: Mixture) -> Mixture:
@@ -177,7 +183,7 @@ def _cut_at_valleys(sample: Sample, mixture: Mixture) -> Mixture:
 
 def _sides_of_a_valley(sample: Sample, rows: Array, dims: Array) -> list[Array]:
     counts = sample.count(rows)
-    valleys = sample.valleys(counts)[dims] * (sample.breadths(rows, dims) > _MIN_BREADTH)
+    valleys = sample.valleys(counts)[dims] * (sample.breadths(rows, dims) > TIGHT_BREADTH)
     if valleys.max() <= 0:
         return []
     dim = dims[valleys.round(6).argmax()]
@@ -187,4 +193,4 @@ def _sides_of_a_valley(sample: Sample, rows: Array, dims: Array) -> list[Array]:
     if min(map(len, sides)) < MIN_ROWS:
         return []
     valley = Valley.in_columns(sample, sides[0], sides[1], np.array([dim]))
-    return sides if valley.floor < _MAX_FLOOR and valley.depth > _DEPTH_TO_CUT else []
+    return sides if valley.floor < _MAX_FLOOR and valley.depth > _CLEAR_DEPTH else []

@@ -11,10 +11,10 @@ from ...engines.coding import BITS_PER_NAT, parameter_bits
 from .mixture import Mixture
 from .sample import Sample
 
+TIGHT_BREADTH = 0.25  # a cluster's spread in a column, over that of all rows
 _TESTED_DIMS = 8
 _COPY = 0.95  # the correlation at which a column repeats another
-_MAX_ENTANGLEMENT = 0.5
-_MAX_BREADTH, _MANY_DIMS, _MAX_CORRELATION = 0.25, 50, 1.2
+_MANY_DIMS, _MAX_CORRELATION = 50, 1.2
 
 
 class Valley(NamedTuple):
@@ -59,8 +59,8 @@ def stands_out(sample: Sample, members: Array, group: Array, dims: Array, bits: 
     """Whether the members of a group, whose profiles save `bits` in `dims`, are denser than the
     correlation of those columns explains.
 
-    A normal density of their own must code their normal scores better than the group's does, and
-    they must owe less to correlation among them than to their profiles.
+    A normal density of their own must code their normal scores better than the group's does. A
+    majority is most of the group's own density, so there the other rows count as well.
     """
     size, strongest = len(members), np.argsort(-bits, kind="stable")[: 2 * _TESTED_DIMS]
     correlations = _correlations(_moments(sample, group, dims[strongest])[1])
@@ -68,34 +68,44 @@ def stands_out(sample: Sample, members: Array, group: Array, dims: Array, bits: 
     tested = strongest[~is_copy][: max(2, min(_TESTED_DIMS, size // 5))]
     if len(tested) < 2:
         return False
+    parts = [members, np.setdiff1d(group, members)][: 1 + (2 * size > len(group))]
     centre, whole = _moments(sample, group, dims[tested])
-    own_centre, own = _moments(sample, members, dims[tested])
-    around = own + np.outer(own_centre - centre, own_centre - centre)
-    excess = np.trace(np.linalg.solve(whole, around)) - len(tested)
-    saved = _log_volume(whole) - _log_volume(own) + BITS_PER_NAT * excess / 2
-    saved += np.log2(size / len(group))
-    n_parameters = len(tested) * (len(tested) + 3) / 2
-    inner = -size * _log_volume(_correlations(own)) - BITS_PER_NAT * n_parameters / 2
-    return bool(
-        size * saved > n_parameters * parameter_bits(size)
-        and inner < _MAX_ENTANGLEMENT * bits[tested].sum()
-    )
+    saved = -len(tested) * (len(tested) + 3) / 2 * parameter_bits(min(map(len, parts)))
+    for rows in parts:
+        own_centre, own = _moments(sample, rows, dims[tested])
+        if rows is not members:
+            own = rounder(own, len(tested) / len(rows))
+        around = own + np.outer(own_centre - centre, own_centre - centre)
+        excess = np.trace(np.linalg.solve(whole, around)) - len(tested)
+        per_row = _log_volume(whole) - _log_volume(own) + BITS_PER_NAT * excess / 2
+        saved += len(rows) * (per_row + np.log2(len(rows) / len(group)))
+    return bool(saved > 0)
 
 
 def is_diffuse(sample: Sample, mixture: Mixture) -> bool:
     """Whether the clusters are broad, in columns that are many or correlated within them."""
     figures, sizes = [], []
-    for label, component in enumerate(mixture.components):
-        rows, dims = np.flatnonzero(mixture.labels == label), component.dims
+    for rows, dims in mixture.parts():
         ranks = rankdata(sample.codes[rows[:500, None], dims[:: -(-len(dims) // 64)]], axis=0)
         strongest = np.linalg.eigvalsh(_correlations(rounder(scatter(ranks), 0)))[-1]
         by_chance = (1 + np.sqrt(ranks.shape[1] / len(ranks))) ** 2  # Marchenko-Pastur
-        figures.append([sample.breadths(rows, dims).mean(), len(dims), strongest / by_chance])
+        figures.append([_breadth(sample, rows, dims), len(dims), strongest / by_chance])
         sizes.append(len(rows))
     if not figures:
         return False
     breadth, n_dims, correlation = np.average(figures, axis=0, weights=sizes)
-    return breadth > _MAX_BREADTH and (n_dims > _MANY_DIMS or correlation > _MAX_CORRELATION)
+    return breadth > TIGHT_BREADTH and (n_dims > _MANY_DIMS or correlation > _MAX_CORRELATION)
+
+
+def has_tight_cluster(sample: Sample, mixture: Mixture) -> bool:
+    return any(_breadth(sample, *part) < 1 / 3 for part in mixture.parts())
+
+
+def _breadth(sample: Sample, rows: Array, dims: Array) -> float:
+    """A cluster's typical breadth. Sharing one common value, such as zero, is not being tight."""
+    counts = sample.count(rows, dims)
+    is_tied = (counts * (sample.scale.n_values[dims] == 1)).max(axis=1) > counts.sum(axis=1) / 2
+    return float(np.median(np.maximum(sample.breadths(rows, dims), 0.5 * is_tied)))
 
 
 def filled(points: Array) -> Array:

@@ -14,6 +14,7 @@ from .sample import Sample
 from .seeds import Seed, seeds_in
 
 _MAX_FAILURES = 8
+_MIN_BACKGROUND = 200
 _MAX_STEPS = 10
 
 
@@ -26,14 +27,14 @@ class Candidate(NamedTuple):
     bits: float
 
 
-def peel(sample: Sample, rows: Array, budget: float) -> list[Array]:
+def peel(sample: Sample, rows: Array, budget: float, is_noise: bool) -> list[Array]:
     """Disjoint clusters among the rows, each grown on what the earlier ones left."""
     if len(rows) < 2 * MIN_ROWS:
         return []
-    group, found, n_failures = _Group(sample, rows), [], 0.0
+    group, found, n_failures = _Group(sample, rows, is_noise), [], 0.0
     is_spent = np.zeros(sample.n_rows, bool)
     correlated: list[set[int]] = []
-    for seed in seeds_in(sample, rows, group.counts, budget):
+    for seed in seeds_in(sample, rows, sample.count(rows), budget):
         if any(dims.issuperset(seed.dims) for dims in correlated):
             continue
         inside = rows[seed.holds(sample.codes, rows).all(axis=1)]
@@ -45,7 +46,7 @@ def peel(sample: Sample, rows: Array, budget: float) -> list[Array]:
         elif stands_out(sample, candidate.rows, group.rows, candidate.dims, candidate.column_bits):
             found.append(candidate.rows)
             is_spent[candidate.rows] = True
-            group = _Group(sample, rows[~is_spent[rows]])
+            group = _Group(sample, rows[~is_spent[rows]], is_noise)
         elif 2 * len(candidate.dims) < sample.n_columns:
             correlated.append(set(candidate.dims))
             n_failures += 0.25
@@ -59,8 +60,10 @@ def peel(sample: Sample, rows: Array, budget: float) -> list[Array]:
 class _Group:
     """Some rows, whose own histograms are the background for a cluster among them."""
 
-    def __init__(self, sample: Sample, rows: Array) -> None:
+    def __init__(self, sample: Sample, rows: Array, is_noise: bool) -> None:
         self.sample, self.rows, self.counts = sample, rows, sample.count(rows)
+        # A few rows make a poor background for themselves, so the sample's shares fill them up.
+        self.counts += np.round(sample.shares * max(0, min(_MIN_BACKGROUND, sample.n_rows // 4) - len(rows)) * is_noise)
         self.profiles = Profiles.of(self.counts)
 
     def grow(self, seed: Seed) -> Candidate | None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.clustering import rows_by_label
 from ...core.jit import Array, kernel, read_only
 from ...core.progress import checkpoint
 from ...engines.coding import choice_bits, subset_bits
@@ -12,7 +13,8 @@ from .sample import Sample
 
 MIN_ROWS = 4
 _MIN_BITS_PER_CELL = 0.1  # a weaker column may be significant, but defines no cluster
-_TIGHT = 0.5
+_TIGHT = 0.4
+_CAUTION_BITS = 2.0
 _MAX_STEPS = 12
 
 
@@ -44,10 +46,15 @@ class Mixture(NamedTuple):
     bits: float
     groups: Array  # for each component, the label that it had before
 
+    def parts(self) -> list[tuple[Array, Array]]:
+        """Each component's rows and columns."""
+        members = rows_by_label(self.labels, len(self.components))
+        return [(rows, part.dims) for rows, part in zip(members, self.components, strict=True)]
 
-def assign(components: list[Component], codes: Array, rows: Array) -> Array:
-    """Each row's likeliest component, or -1 for noise."""
-    labels, best = np.full(len(rows), -1), np.zeros(len(rows))
+
+def assign(components: list[Component], codes: Array, rows: Array, margin: float = 0.0) -> Array:
+    """Each row's likeliest component, or -1 if none beats noise by `margin` bits."""
+    labels, best = np.full(len(rows), -1), np.full(len(rows), margin)
     for label, component in enumerate(components):
         scores = component.scores(codes, rows)
         labels[scores > best] = label
@@ -60,12 +67,14 @@ def refined(
 ) -> Mixture:
     """The mixture at which EM arrives from these labels."""
     mixture = fitted(sample, labels, tight)
-    for _ in range(n_steps):
-        labels = assign(mixture.components, sample.codes, np.arange(sample.n_rows))
+    for step in range(n_steps):
+        # Noise that a profile was fitted to holds itself in it, unless it is first left out.
+        margin = _CAUTION_BITS * (step < min(2, n_steps - 1))
+        labels = assign(mixture.components, sample.codes, np.arange(sample.n_rows), margin)
         n_moved = np.count_nonzero(labels != mixture.labels)
         if n_moved:
             mixture = fitted(sample, labels, tight)
-        if n_moved <= sample.n_rows // 2000:
+        if not margin and n_moved <= sample.n_rows // 2000:
             break
     return mixture
 
@@ -115,7 +124,8 @@ def claim_columns(
         return claims, pool
     histograms, own_bits = np.array(counts), np.array(bits)
     sizes, spreads = histograms.sum(axis=2), sample.spreads(histograms, dims)
-    prices = np.maximum(np.log2(claims.size) + 2, _MIN_BITS_PER_CELL * sizes)
+    prices = _MIN_BITS_PER_CELL * np.minimum(sizes, sample.n_rows - sizes)
+    prices = np.maximum(prices, np.log2(claims.size) + 2)
     may_claim = sample.avoids_background(histograms, dims)
     whole = sample.spreads(sample.counts, dims)
     is_peer = spreads < np.minimum(2 * spreads.min(axis=0), 0.75 * whole)
@@ -125,6 +135,10 @@ def claim_columns(
             at = open_dims[(may_claim & ~claims)[groups[open_dims], open_dims]]
             cell = groups[at], at
             saved = own_bits[cell] + sample.profiles.arranged_bits(pool[at], histograms[cell], at)
+            is_most = (2 * sizes[cell] > sample.n_rows) & ~claims[:, at].any(axis=0)
+            if is_most.any():  # a majority hardly differs from its column, but the other cells do
+                rest = sample.profiles.remainder_bits(pool[at], histograms[cell], at)
+                saved = np.where(is_most, own_bits[cell] + rest, saved)
             # Where no broad cells are left in the pool, a group has nothing to differ from.
             is_last = sizes[cell] > 0.75 * pool[at].sum(axis=1)
             is_last = (is_last & (spreads[cell] < tight * whole[at])) | is_peer[cell]

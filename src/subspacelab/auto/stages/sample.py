@@ -42,7 +42,7 @@ class Sample:
 
     @cached_property
     def profiles(self) -> Profiles:
-        return Profiles(self.shares)
+        return Profiles(self.shares, pure=True)
 
     def valleys(self, counts: Array) -> Array:
         """The bits that each continuous column's histogram saves by having several humps."""

@@ -12,6 +12,7 @@ _GRID = 32
 _PAIR_OVERHEAD = 700  # looking over one pair's grid takes as long as counting so many rows
 _MAX_ROWS = 3000
 _MIN_SURPRISE = 3.3  # in standard deviations
+_MAX_CROWDING = 1.3  # one normal density has 1.7
 _MAX_SEEDS = 400
 
 
@@ -60,27 +61,21 @@ def _bumps(sample: Sample, counts: Array, width: int) -> Array:
 
 
 def _majorities(sample: Sample, counts: Array) -> list[Seed]:
-    """A cluster that holds most of the rows spans too many levels for a window in a pair."""
-    if not counts.any():
-        return []
-    shares = counts.cumsum(axis=1) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    low = np.arange(sample.n_levels)
-    apart = 2.0 * sample.dims[:, None]
-    starts = np.pad(shares[:, :-1], ((0, 0), (1, 0)))
-    high = np.searchsorted((shares + apart).ravel(), starts + 0.5 + apart) + 1
-    high -= sample.n_levels * sample.dims[:, None]
-    lengths = np.take_along_axis(sample.edges, np.minimum(high, sample.n_levels), axis=1)
-    lengths = np.where(high > sample.n_levels, np.inf, lengths - sample.edges[:, low])
-    shortest = lengths.argmin(axis=1)
-    crowding = lengths[sample.dims, shortest] / (sample.spreads(counts, sample.dims) + 1e-12)
-    crowding[sample.is_background.any(axis=1) | (counts.max(axis=1) > counts.sum(axis=1) / 2)] = (
-        np.inf
-    )
-    return [
-        Seed(np.array([dim]), shortest[[dim]], high[dim, shortest[[dim]]])
-        for dim in np.argsort(crowding.round(6), kind="stable")[:2]
-        if crowding[dim] < 1
-    ]
+    """A cluster that holds most of the rows spans too many levels for a window in a pair. It
+    shows in columns whose middle half is short beside their spread.
+    """
+    below, sizes = counts.cumsum(axis=1), counts.sum(axis=1, keepdims=True)
+    low, high = ((below < share * sizes).sum(axis=1) for share in (0.25, 0.75))
+    start, stop = sample.edges[sample.dims, low], sample.edges[sample.dims, high + 1]
+    crowding = (stop - start) / (sample.spreads(counts, sample.dims) + 1e-12)
+    crowding[2 * counts.max(axis=1) >= sizes[:, 0]] = np.inf
+    seeds = []
+    for dim in np.argsort(crowding.round(6), kind="stable")[:3]:
+        if crowding[dim] < _MAX_CROWDING:
+            centres, reach = (sample.edges[dim, 1:] + sample.edges[dim, :-1]) / 2, 1.5 * (stop - start)[dim]
+            window = np.searchsorted(centres, [start[dim] - reach, stop[dim] + reach])
+            seeds.append(Seed(np.array([dim]), window[:1], window[1:]))
+    return seeds
 
 
 def _crowded_pairs(sample: Sample, rows: Array, dims: Array) -> list[Seed]:

@@ -12,6 +12,7 @@ from ..core.threads import run_chunks
 
 _BLOCK_CELLS = 1 << 17
 _SAMPLE_ROWS = 4096
+_BY_VALUE = 0.25  # a level's weight on value, beside rank: it resolves tails and gaps
 _CHANCE_OF_A_TWIN = 0.05
 
 
@@ -29,13 +30,15 @@ class Scale(NamedTuple):
         ordered = np.sort(sample.T, axis=1)
         n_observed = np.maximum((~np.isnan(ordered)).sum(axis=1, keepdims=True), 1)
         first, last = _runs(ordered)
-        level = np.minimum(n_levels * (first + last + 1) // (2 * n_observed), n_levels)
+        low, high = ordered[:, :1], np.take_along_axis(ordered, n_observed - 1, axis=1)
+        places = (1 - _BY_VALUE) * (first + last + 1) / (2 * n_observed)
+        places += _BY_VALUE * (ordered - low) / np.where(high > low, high - low, 1)
+        level = np.nan_to_num(n_levels * places - 1e-7 * np.pi, nan=n_levels).astype(np.intp)
         n_below = _tally(level, n_levels + 1).cumsum(axis=1)[:, :-2]
         below = np.take_along_axis(ordered, np.maximum(n_below - 1, 0), axis=1)
         above = np.take_along_axis(ordered, np.minimum(n_below, n_observed - 1), axis=1)
         # Off the middle, where a value of a regular grid could fall on either side by rounding.
         inner = below + 0.4937 * (above - below)
-        low, high = ordered[:, :1], np.take_along_axis(ordered, n_observed - 1, axis=1)
         is_first = first == np.arange(len(sample))
         margin = (high - low) / np.maximum(_count(is_first & ~np.isnan(ordered)) - 1, 1) / 2
         low, high = low - margin, high + margin

@@ -74,7 +74,9 @@ class _Search:
             found = peel(sample, rows, _QUICK_BUDGET, label < 0)
             if not found and is_thorough and label < 0 and sample.n_columns > 100:
                 found = peel(sample, rows, _FULL_BUDGET, label < 0)
-            if label >= 0 or (is_thorough and not found):  # a division that is undone is not tried again
+            if label >= 0 or (
+                is_thorough and not found
+            ):  # a division that is undone is not tried again
                 self.settled.append(is_member)
             for members in found:
                 divided[members] = max(divided.max() + 1, n_labels)
@@ -193,4 +195,5 @@ def _sides_of_a_valley(sample: Sample, rows: Array, dims: Array) -> list[Array]:
     if min(map(len, sides)) < MIN_ROWS:
         return []
     valley = Valley.in_columns(sample, sides[0], sides[1], np.array([dim]))
-    return sides if valley.floor < _MAX_FLOOR and valley.depth > _CLEAR_DEPTH else []
+    depth = _CLEAR_DEPTH + np.log(len(dims)) / 4  # the best of many columns is deep by chance
+    return sides if valley.floor < _MAX_FLOOR and valley.depth > depth else []

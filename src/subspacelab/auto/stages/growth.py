@@ -63,7 +63,9 @@ class _Group:
     def __init__(self, sample: Sample, rows: Array, is_noise: bool) -> None:
         self.sample, self.rows, self.counts = sample, rows, sample.count(rows)
         # A few rows make a poor background for themselves, so the sample's shares fill them up.
-        self.counts += np.round(sample.shares * max(0, min(_MIN_BACKGROUND, sample.n_rows // 4) - len(rows)) * is_noise)
+        self.counts += np.round(
+            sample.shares * max(0, min(_MIN_BACKGROUND, sample.n_rows // 4) - len(rows)) * is_noise
+        )
         self.profiles = Profiles.of(self.counts)
 
     def grow(self, seed: Seed) -> Candidate | None:

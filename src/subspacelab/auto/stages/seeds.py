@@ -72,7 +72,10 @@ def _majorities(sample: Sample, counts: Array) -> list[Seed]:
     seeds = []
     for dim in np.argsort(crowding.round(6), kind="stable")[:3]:
         if crowding[dim] < _MAX_CROWDING:
-            centres, reach = (sample.edges[dim, 1:] + sample.edges[dim, :-1]) / 2, 1.5 * (stop - start)[dim]
+            centres, reach = (
+                (sample.edges[dim, 1:] + sample.edges[dim, :-1]) / 2,
+                1.5 * (stop - start)[dim],
+            )
             window = np.searchsorted(centres, [start[dim] - reach, stop[dim] + reach])
             seeds.append(Seed(np.array([dim]), window[:1], window[1:]))
     return seeds

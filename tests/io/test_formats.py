@@ -193,5 +193,5 @@ def test_h5ad(tmp_path, monkeypatch):
     assert data.labels.to_dict() == {"c1": "B", "c2": "T"}
     assert list(data.annotations) == ["depth"]
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(ImportError, match=r"subspacelab\[h5ad\]"):
+    with pytest.raises(ImportError, match="pip install anndata"):
         read_table(path)

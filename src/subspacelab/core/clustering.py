@@ -248,7 +248,7 @@ class Clustering(Sequence[Cluster]):
     def _repr_html_(self) -> str:
         shown = _summary(self[:20])
         for name in ("columns", "rule"):
-            shown[name] = [textwrap.shorten(text, 200, placeholder=" ...") for text in shown[name]]
+            shown[name] = [textwrap.shorten(text, 100, placeholder=" ...") for text in shown[name]]
         with pd.option_context("display.max_colwidth", None):
             table = shown.to_html(border=0) if len(self) else ""
         more = "<p>The first 20; <code>summary()</code> has all.</p>" if len(self) > 20 else ""

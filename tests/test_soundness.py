@@ -67,7 +67,7 @@ def test_extreme_units_give_the_same_groups(kind, X):
 @each()
 def test_a_large_offset_changes_next_to_nothing(kind, X):
     near, far = (make(kind).fit(X + offset).clustering_ for offset in (1000, 1e9))
-    assert sl.metrics.subspace_f1(near, far) > 0.9
+    assert min(sl.metrics.recovery(*pair, on="rows") for pair in ((near, far), (far, near))) > 0.9
 
 
 @each()

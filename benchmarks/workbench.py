@@ -92,6 +92,7 @@ def first_picture(lab: Lab) -> None:
     with lab.notebook("cold.ipynb", "") as notebook:
         started = time.perf_counter()
         notebook.append("from subspacelab_widgets import explore\nexplore()")
+        notebook.widget().status.get_by_text("Compiling").wait_for()
         notebook.widget().picture()
         print(f"First picture, with an empty cache: {time.perf_counter() - started:.1f} s")
 

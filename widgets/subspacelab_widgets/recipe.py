@@ -43,7 +43,7 @@ class Origin:
         if isinstance(data, str | os.PathLike):
             return cls(Path(data).name, repr(os.fspath(data)), lambda: data, is_file=True)
         name = _variable_name(data)
-        return cls(name, name, lambda: data)
+        return cls(name or "table", name or "your_table", lambda: data)
 
     @classmethod
     def generated(cls, generator: str) -> "Origin":
@@ -51,11 +51,14 @@ class Origin:
         return cls(generator, f"sl.datasets.{generator}(random_state=0)", fetch)
 
 
-def _variable_name(value: Any) -> str:
-    """What the notebook calls the value; "table" if it has no name there."""
+def _variable_name(value: Any) -> str | None:
+    """What the notebook calls the value, if anything."""
     shell = get_ipython()
-    variables = shell.user_ns.items() if shell else ()
-    return next((name for name, held in variables if held is value and name[0] != "_"), "table")
+    named = {
+        name: held for name, held in (shell.user_ns if shell else {}).items() if name[0] != "_"
+    }
+    named |= {f"{name}.X": held.X for name, held in named.items() if isinstance(held, sl.Dataset)}
+    return next((name for name, held in named.items() if held is value), None)
 
 
 class Prepared(NamedTuple):

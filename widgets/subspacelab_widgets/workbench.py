@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn.base import clone
 
 import subspacelab as sl
+from subspacelab.core.atomic import replacing
 from subspacelab.core.estimator import as_estimator, seeded
 from subspacelab.core.jit import Array, read_only
 from subspacelab.core.progress import Progress
@@ -242,7 +243,8 @@ class Workbench(widgets.VBox):
             page = report_html(
                 result, replace(scene, picked=None), result.prepared.title, [self.scores]
             )
-            path.write_text(page, encoding="utf-8")
+            with replacing(path) as file:
+                file.write(page.encode())
         elif suffix == ".xlsx":
             result.clustering.to_excel(path)
         elif suffix == ".csv":

@@ -45,7 +45,8 @@ class _Level(NamedTuple):
 
 
 def _auto_min_columns(_model: "OPCluster", table: Table) -> int:
-    length = next(s for s in range(3, 20) if table.n_rows <= _CHANCE_ROWS * factorial(s))
+    """A longer minimum would hide short patterns in tall tables; orders grow past it anyway."""
+    length = next((s for s in (3, 4) if table.n_rows <= _CHANCE_ROWS * factorial(s)), 5)
     return max(2, min(length, table.n_columns))
 
 
@@ -82,7 +83,7 @@ class OPCluster(Biclusterer):
     min_columns: int | Auto = min_columns_parameter(
         default="auto",
         auto=_auto_min_columns,
-        auto_is="the length of an order that at most five rows follow by chance",
+        auto_is="3, 4 or 5, as the rows pass 30 and 120",
     )
     min_cluster_size: int | Auto = min_rows_parameter(
         default="auto",

@@ -1,7 +1,9 @@
 """A user's input, checked once and offered in the forms that algorithms need."""
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,8 @@ from sklearn.utils import check_array
 
 from .jit import Array, read_only
 from .threads import run_chunks
+
+Result = TypeVar("Result")
 
 MAX_DENSE_CELLS = 500_000_000
 _BLOCK_CELLS = 1 << 17  # fits a core's cache
@@ -142,6 +146,20 @@ class Table:
         else:
             row, dim = divmod(is_faulty(self.stored).argmax(), self.n_columns)
         return f"row '{self.row_names[row]}', column '{self.column_names[dim]}'"
+
+
+def once_per_table(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Keep `function(table, *args)` while the table lives. The result must not refer to it."""
+    known: WeakKeyDictionary[Table, dict[Any, Result]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembering(table: Table, *args: Any) -> Result:
+        results = known.setdefault(table, {})
+        if args not in results:
+            results[args] = function(table, *args)
+        return results[args]
+
+    return remembering
 
 
 def _as_numbers(data: Any) -> Any:

@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from ..core.table import Table
+from ..core.table import Table, once_per_table
 from .tiles import Tiles, build_tiles
 
 
-def tiles_for(table: Table, metric: str) -> Tiles:
+@once_per_table
+def tiles_for(table: Table, metric: str = "euclidean") -> Tiles:
     points = directions(table.points) if metric == "cosine" else table.points
     return build_tiles(points, manhattan=metric == "manhattan")
 

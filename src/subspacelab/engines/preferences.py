@@ -10,7 +10,7 @@ from ..core.jit import Array, inline, kernel, lowest_bit, popcount
 from ..core.parameters import real
 from ..core.table import Table
 from .neighbourhoods import Batch, Neighbourhoods
-from .radius import central_first, least_length
+from .radius import by_centrality, least_length
 
 _ROOM_FOR_TAILS = 1.25  # a row at the edge of its cluster deviates more from its neighbours
 
@@ -30,9 +30,9 @@ def kind_numbers(prefers: Array) -> Array:
     return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
 
 
-def walking_order(points: Array, prefers: Array) -> Array:
+def walking_order(table: Table, prefers: Array) -> Array:
     """An order that the data alone settles. Like rows lie together, so branches are predictable."""
-    rows = central_first(points)
+    rows = by_centrality(table)
     return rows[np.argsort(kind_numbers(prefers[rows]), kind="stable")]
 
 
@@ -127,7 +127,7 @@ def max_variance_parameter(
     def auto(model: Any, table: Table) -> float:
         variances = probe(model, table)
         dividing = dividing_variance(variances[~np.isnan(variances)])
-        return _ROOM_FOR_TAILS * dividing or least_length(table.points) ** 2
+        return _ROOM_FOR_TAILS * dividing or least_length(table) ** 2
 
     def span(model: Any, table: Table) -> tuple[float, float]:
         middle = auto(model, table)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..core.jit import Array
+from ..core.jit import Array, read_only
+from ..core.table import Table, once_per_table
 from .nearest import nearest_neighbours
 from .tiles import Tiles
 
@@ -41,10 +42,15 @@ def central_first(points: Array) -> Array:
     return order
 
 
-def probe_rows(points: Array, size: int = 300) -> Array:
+@once_per_table
+def by_centrality(table: Table) -> Array:
+    return read_only(central_first(table.points))
+
+
+def probe_rows(table: Table, size: int = 300) -> Array:
     """Up to `size` rows that stand for the table, whatever its row order and orientation."""
-    ranks = np.linspace(0, len(points) - 1, min(size, len(points))).astype(np.intp)
-    return central_first(points)[ranks]
+    ranks = np.linspace(0, table.n_rows - 1, min(size, table.n_rows)).astype(np.intp)
+    return by_centrality(table)[ranks]
 
 
 def k_distances(tiles: Tiles, size: int, rows: Array) -> Array:
@@ -53,11 +59,12 @@ def k_distances(tiles: Tiles, size: int, rows: Array) -> Array:
     return nearest_neighbours(tiles, rank, rows).distances[:, -1] if rank else np.zeros(len(rows))
 
 
-def spread(points: Array) -> float:
+@once_per_table
+def spread(table: Table) -> float:
     """The root mean square distance from the mean; exactly 0 if all rows are equal."""
-    return float(np.sqrt((points - points[0]).var(axis=0).sum()))
+    return float(np.sqrt((table.points - table.points[0]).var(axis=0).sum()))
 
 
-def least_length(points: Array) -> float:
+def least_length(table: Table) -> float:
     """A length just clear of rounding, to stand in for an automatic one that comes out as zero."""
-    return 1e-6 * (spread(points) or 1)
+    return 1e-6 * (spread(table) or 1)

@@ -9,9 +9,10 @@ from ..core.jit import Array, implements
 from ..core.parameters import integer, real
 from ..core.table import Table
 from .density import connect
+from .metric import tiles_for
 from .radius import k_distances, knee_radius, least_length, probe_rows, radius_span, spread
 from .relations import Ball, ball, holds, is_screen, neighbours_in, next_tile, remoteness
-from .tiles import Tiles, build_tiles
+from .tiles import Tiles
 
 _ROOM_ACROSS = 0.25  # of eps², for a usual neighbour's penalty under the automatic kappa
 
@@ -29,16 +30,15 @@ class WeightedBall(NamedTuple):
 
 def _radii(model: Any, table: Table) -> tuple[float, tuple[float, float]]:
     """A radius and a span. Balls must be ample, since squeezing them drops many of their rows."""
-    points = table.points
-    tiles, rows = build_tiles(points), probe_rows(points)
+    tiles, rows = tiles_for(table), probe_rows(table)
     size = max(2 * model.min_samples_, min(table.n_rows // 150, 60))
     size = min(size * _usual_copies(tiles, rows, size), 2 + table.n_rows // 4)
     radii = k_distances(tiles, size, rows)
     # The knee may only part a dense cluster from sparser ones, which are still well above chance.
-    by_chance = np.sqrt(2) * spread(points) * (size / table.n_rows) ** (1 / table.n_columns)
+    by_chance = np.sqrt(2) * spread(table) * (size / table.n_rows) ** (1 / table.n_columns)
     dense = radii[radii < 0.6 * by_chance]
     radius = max(knee_radius(radii), np.quantile(dense, 0.8) * (1 + 1e-7) if len(dense) else 0)
-    radius = min(radius, np.quantile(radii, 0.75) * (1 + 1e-7)) or least_length(points)
+    radius = min(radius, np.quantile(radii, 0.75) * (1 + 1e-7)) or least_length(table)
     low, high = radius_span(radii, radius)
     return radius, (max(0.3 * radius, min(low, 0.6 * radius)), min(high, 2.5 * radius))
 

@@ -16,9 +16,9 @@ from ...core.table import Table
 from ...engines.flat_relation import connect_on_flats
 from ...engines.flats import flat_cluster
 from ...engines.local_pca import LocalFlats, by_share, local_flats, local_variances
+from ...engines.metric import tiles_for
 from ...engines.neighbourhoods import n_neighbors_parameter, of_size
 from ...engines.radius import least_length, probe_rows
-from ...engines.tiles import build_tiles
 
 NO_BLOBS = {"check_clustering": "Round blobs lie on no flat, so they are noise."}
 
@@ -30,8 +30,8 @@ _MIN_CLEAN = 0.248  # of the rows; with fewer clear drops, the data shows no fla
 
 
 def _probe_variances(table: Table, n_neighbors: int) -> Array:
-    rows = probe_rows(table.points, 200)
-    return local_variances(of_size(build_tiles(table.points), n_neighbors, rows))
+    rows = probe_rows(table, 200)
+    return local_variances(of_size(tiles_for(table), n_neighbors, rows))
 
 
 def _clean_cuts(table: Table, n_neighbors: int) -> Array:
@@ -87,7 +87,7 @@ def _probe_flats(model: "LocalPCAEstimator", table: Table) -> tuple[Array, Array
 
 def _auto_offset(model: "LocalPCAEstimator", table: Table) -> float:
     thickness = np.sqrt(np.quantile(_probe_flats(model, table)[0], 0.6))
-    return max(3 * thickness, least_length(table.points))
+    return max(3 * thickness, least_length(table))
 
 
 def _auto_tilt(model: "LocalPCAEstimator", table: Table, least: float) -> float:
@@ -158,7 +158,7 @@ class LocalPCAEstimator(Estimator):
 
     def _local_flats(self, table: Table) -> LocalFlats:
         points = table.points
-        around = of_size(build_tiles(points), self.n_neighbors_, np.arange(table.n_rows))
+        around = of_size(tiles_for(table), self.n_neighbors_, np.arange(table.n_rows))
         flats = local_flats(points, around, partial(by_share, share=self.variance_share_))
         self.local_dims_ = flats.n_dims
         return flats

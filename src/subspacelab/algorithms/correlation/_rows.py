@@ -3,7 +3,9 @@
 import numpy as np
 
 from ...core.jit import Array
+from ...core.table import Table, once_per_table
 from ...engines.flats import principal_axes
+from ...engines.radius import by_centrality, central_first
 
 _GLANCE_ROWS = 256
 _REMOTE = 30
@@ -25,14 +27,15 @@ def ordinary_rows(points: Array) -> Array:
     return np.flatnonzero(radii <= (_REMOTE * np.partition(radii, rank)[rank] or np.inf))
 
 
-def canonical_order(points: Array) -> Array:
-    """The ordinary rows by their distance from the mean, with ties settled by their values."""
-    rows = ordinary_rows(points)
-    offsets = points[rows]
-    offsets -= offsets.mean(axis=0)
-    squares = np.einsum("ij,ij->i", offsets, offsets)
-    direction = np.random.default_rng(0).normal(size=points.shape[1])
-    return rows[np.lexsort((offsets @ direction, (squares / (squares.mean() or 1)).round(9)))]
+@once_per_table
+def canonical_order(table: Table) -> Array:
+    """The ordinary rows, in an order that their values alone settle."""
+    rows = ordinary_rows(table.points)
+    return (
+        rows[central_first(table.points[rows])]
+        if len(rows) < table.n_rows
+        else by_centrality(table)
+    )
 
 
 def resolution(points: Array) -> float:

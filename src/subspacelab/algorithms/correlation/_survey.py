@@ -6,13 +6,12 @@ It draws on no seed, and is not affected by row order, rotation, shift or unit.
 """
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ...core.jit import Array
 from ...core.progress import report
-from ...core.table import Table
+from ...core.table import Table, once_per_table
 from ._rows import canonical_order, leading_coordinates, least_reach, thinned
 from ._slabs import FLAT_GAP, Slab, grown, widest_gap
 
@@ -36,16 +35,12 @@ class Survey(NamedTuple):
     shares: tuple[float, ...]
 
 
-_surveys: WeakKeyDictionary[Table, Survey] = WeakKeyDictionary()
-
-
+@once_per_table
 def survey(table: Table) -> Survey:
-    if table not in _surveys:
-        size = np.clip(_SAMPLE_CELLS // table.n_columns, 400, _SAMPLE_ROWS)
-        sample = table.points[thinned(canonical_order(table.points), size)]
-        is_new = np.append(True, np.diff(sample, axis=0).any(axis=1))
-        _surveys[table] = _look(sample[is_new])
-    return _surveys[table]
+    size = np.clip(_SAMPLE_CELLS // table.n_columns, 400, _SAMPLE_ROWS)
+    sample = table.points[thinned(canonical_order(table), size)]
+    is_new = np.append(True, np.diff(sample, axis=0).any(axis=1))
+    return _look(sample[is_new])
 
 
 def _look(points: Array) -> Survey:

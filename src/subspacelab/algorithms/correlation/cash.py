@@ -150,7 +150,7 @@ class CASH(shared.FlatModel):
     def _find(self, table: Table) -> Found:
         shared.require_flat_dims(self.min_flat_dims_, self.max_flat_dims_, table)
         points = table.points
-        rows = canonical_order(points)
+        rows = canonical_order(table)
         patience = np.inf if self.as_published else max(_PATIENCE, self.max_cells // 10)
         budget = Budget(self.max_cells, patience)
         slabs = self._search(points, rows, points[rows], budget)

@@ -14,15 +14,15 @@ from ...core.table import Table
 from ...engines import weighted_ball
 from ...engines.flats import flat_cluster
 from ...engines.local_pca import LocalFlats, by_ratio, local_flats, local_variances, split_offset
+from ...engines.metric import tiles_for
 from ...engines.neighbourhoods import slots_of_rows, within_radius
 from ...engines.radius import probe_rows
-from ...engines.tiles import build_tiles
 from ._local_model import NO_BLOBS
 
 
 def _probe_costs(model: "FourC", table: Table) -> Array:
     """Two rows differ across their flat by twice its variance there."""
-    around = within_radius(build_tiles(table.points), model.eps_, probe_rows(table.points, 100))
+    around = within_radius(tiles_for(table), model.eps_, probe_rows(table, 100))
     variances = local_variances(around)
     n_dims = by_ratio(variances, model.weak_ratio)
     is_weak = np.arange(variances.shape[1]) >= n_dims[:, None]
@@ -75,7 +75,7 @@ class FourC(Estimator):
     local_dims_: Array = fitted()
 
     def _find(self, table: Table) -> Found:
-        tiles = build_tiles(table.points)
+        tiles = tiles_for(table)
         count_strong = partial(by_ratio, ratio=self.weak_ratio)
         flats = local_flats(tiles.points, within_radius(tiles, self.eps_), count_strong)
         self.local_dims_ = flats.n_dims[slots_of_rows(tiles)]

@@ -21,7 +21,7 @@ from ...engines.ordering import (
     separation,
     valleys,
 )
-from ...engines.radius import central_first
+from ...engines.radius import by_centrality
 from ._local_model import LocalPCAEstimator, tilt_parameter
 
 _N_REFITS = 3
@@ -70,7 +70,7 @@ class HiCO(LocalPCAEstimator):
     max_flat_dims_: int = fitted()
 
     def _find(self, table: Table) -> Found:
-        rows = central_first(table.points)
+        rows = by_centrality(table)
         flats = self._local_flats(table).take(rows)
         top = min(self.max_flat_dims_, table.n_columns - 1)
         stride = int(min(top, flats.n_dims.max()))

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import issymmetric
 
 from ...core import common_parameters as common
 from ...core.cluster import Cluster
@@ -11,13 +10,14 @@ from ...core.clustering import rows_by_label
 from ...core.details import Radius
 from ...core.estimator import Estimator, Found
 from ...core.jit import Array
-from ...core.parameters import Auto, choice, fitted, real
+from ...core.parameters import Auto, fitted, real
 from ...core.table import Table
 from ...engines.density import Connected, connect
 from ...engines.metric import distance_of, radius_for, tiles_for
 from ...engines.nearest import nearest_neighbours
 from ...engines.radius import N_PROBES, knee_radius, radius_span
 from ...engines.relations import DistanceMatrix, ball
+from ._metric import distance_matrix, metric_parameter, tagged_for
 
 
 def _k_distances(model: "DBSCAN", table: Table) -> Array:
@@ -26,7 +26,7 @@ def _k_distances(model: "DBSCAN", table: Table) -> Array:
     if not rank:
         return np.zeros(1)
     if model.metric == "precomputed":
-        distances = _distance_matrix(table)
+        distances = distance_matrix(table)
         probes = np.argsort(distances.sum(axis=1))[:: 1 + table.n_rows // N_PROBES]
         return np.partition(distances[probes], rank, axis=1)[:, rank]
     probes = table.representative_rows(N_PROBES)
@@ -65,12 +65,7 @@ class DBSCAN(Estimator):
         help='The radius of a neighbourhood; "auto" is the knee of the k-distance curve.',
     )
     min_samples: int | Auto = common.min_samples_parameter(default="auto")
-    metric: str = choice(
-        *("euclidean", "manhattan", "cosine", "precomputed"),
-        default="euclidean",
-        tunable=False,
-        help='The distance; with "precomputed", the table is a symmetric matrix of distances.',
-    )
+    metric: str = metric_parameter(default="euclidean")
 
     eps_: float = fitted()
     min_samples_: int = fitted()
@@ -84,7 +79,7 @@ class DBSCAN(Estimator):
 
     def _connect(self, table: Table) -> Connected:
         if self.metric == "precomputed":
-            distances = _distance_matrix(table)
+            distances = distance_matrix(table)
             matrix = DistanceMatrix(distances, self.eps_)
             tie_keys = distances.sum(axis=1, keepdims=True)
             return connect(matrix, np.arange(table.n_rows), tie_keys, self.min_samples_)
@@ -93,25 +88,4 @@ class DBSCAN(Estimator):
         return connect(relation, tiles.rows, tiles.points, self.min_samples_)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
-        return tags
-
-
-def _distance_matrix(table: Table) -> Array:
-    if table.is_sparse:
-        fault = "is sparse, so its absent entries would be distances of 0"
-    elif table.n_rows != table.n_columns:
-        fault = f"is {table.n_rows} x {table.n_columns}"
-    elif table.low.min() < 0:
-        fault = "has negative values"
-    elif table.points.diagonal().max() > 1e-6 * table.high.max():
-        fault = "is not zero on its diagonal; it may hold similarities"
-    elif not issymmetric(table.points, atol=1e-6 * table.high.max()):
-        fault = "is not symmetric"
-    else:
-        return table.points
-    raise ValueError(
-        f'metric="precomputed" needs a square matrix of distances, but this one {fault}.'
-    )
+        return tagged_for(self.metric, super().__sklearn_tags__())

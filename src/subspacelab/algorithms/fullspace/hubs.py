@@ -19,7 +19,7 @@ from ...engines.metric import directions
 from ...engines.nearest import require_rows_for_neighbours
 from ...engines.occurrence import count_occurrences, count_occurrences_in_matrix
 from ._centre_model import CentreModel, Run, alternate, best_start, max_iter_parameter, refilled
-from .dbscan import _distance_matrix
+from ._metric import distance_matrix, metric_parameter, tagged_for
 
 
 class _Space:
@@ -128,12 +128,7 @@ class _HubModel(CentreModel):
 class _RowCentred(_HubModel):
     """Base of the two methods whose centres are always rows, and so need only distances."""
 
-    metric: str = choice(
-        *("euclidean", "manhattan", "cosine", "precomputed"),
-        default="euclidean",
-        tunable=False,
-        help='The distance; with "precomputed", the table is a symmetric matrix of distances.',
-    )
+    metric: str = metric_parameter(default="euclidean")
 
     hub_indices_: Array = fitted()
     _centres: Array = fitted()
@@ -141,7 +136,7 @@ class _RowCentred(_HubModel):
     def _find(self, table: Table) -> Found:
         space = _Space(table, self.metric)
         if space.is_matrix:
-            _distance_matrix(table)
+            distance_matrix(table)
         clusters, self.hub_indices_ = self._adopt(self._best_run(table, space))
         self._centres = space.points[self.hub_indices_]
         self.cluster_centers_ = table.points[self.hub_indices_]
@@ -170,10 +165,7 @@ class _RowCentred(_HubModel):
         return hubs
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
-        return tags
+        return tagged_for(self.metric, super().__sklearn_tags__())
 
 
 class KHubs(_RowCentred):

@@ -2,30 +2,29 @@
 
 import warnings
 from functools import cache
+from itertools import count
 from typing import Any
 
 import numpy as np
-from sklearn import cluster
+from sklearn import cluster, config_context
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances_argmin
 from threadpoolctl import ThreadpoolController
 
 from ...core import common_parameters as common
-from ...core.cluster import Cluster
-from ...core.clustering import rows_by_label
 from ...core.details import Centres
-from ...core.estimator import Estimator, Found
+from ...core.estimator import Found
 from ...core.jit import Array
-from ...core.parameters import Auto, fitted, integer
 from ...core.progress import report
 from ...core.table import Table
 from ...core.threads import n_threads
+from ...engines.centres import assign_nearest, dense_rows, plus_plus, points_of
+from ._centre_model import CentreModel, Run, max_iter_parameter
 
 _native_pools = cache(ThreadpoolController)  # finding them takes longer than a small fit
 _THREADED_CELLS = 200_000
 
 
-class KMeans(Estimator):
+class KMeans(CentreModel):
     """Partitions the rows around k means, in all columns: the baseline for subspace methods.
 
     Lloyd, "Least Squares Quantization in PCM", IEEE Trans. Inf. Theory 28(2), 1982, with k-means++
@@ -34,51 +33,37 @@ class KMeans(Estimator):
     rows than `n_clusters`, there are fewer clusters.
     """
 
-    family = "Full space"
     title = "k-means"
 
-    n_clusters: int | Auto = common.n_clusters_parameter(default="auto")
     n_init: int = common.n_init_parameter(default=4)
-    max_iter: int = integer(
-        default=300, at_least=1, tunable=False, help="The most iterations of one start."
-    )
+    max_iter: int = max_iter_parameter(default=300)
     random_state: Any = common.random_state_parameter(default=None)
-
-    n_clusters_: int = fitted()
-    cluster_centers_: Array = fitted()
-    inertia_: float = fitted()
-    n_iter_: int = fitted()
 
     def _find(self, table: Table) -> Found:
         common.require_rows_for_clusters(self.n_clusters_, table)
-        data = table.stored if table.is_sparse else table.points
-        best: Any = None
-        seeds = common.make_rng(self.random_state).integers(2**31, size=self.n_init)
+        rng, starts = common.make_rng(self.random_state), count()
+
+        def seeds(points: Any, n_clusters: int, random_state: Any) -> Array:
+            report("starts", next(starts) / self.n_init)
+            return dense_rows(points, np.resize(plus_plus(points, n_clusters, rng), n_clusters))
+
+        # scikit-learn may centre this copy in place, and so need not make another.
+        points = table.stored if table.is_sparse else np.array(table.values, float, order="C")
+        model = cluster.KMeans(
+            self.n_clusters_, init=seeds, n_init=self.n_init, max_iter=self.max_iter, copy_x=False
+        )
         # Threads that wait for each other cost more than a small table does.
-        threads = n_threads() if data.size >= _THREADED_CELLS else 1
+        threads = n_threads() if points.size >= _THREADED_CELLS else 1
         with (
-            warnings.catch_warnings(),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+            config_context(assume_finite=True),
             _native_pools().limit(limits=threads, user_api="openmp"),
         ):
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            for done, seed in enumerate(seeds):
-                report("starts", done / self.n_init)
-                run = cluster.KMeans(
-                    self.n_clusters_, n_init=1, max_iter=self.max_iter, random_state=seed
-                ).fit(data)
-                # The margin keeps rounding, which varies with the threads, from picking the run.
-                if best is None or run.inertia_ < best.inertia_ * (1 - 1e-9):
-                    best = run
-        self.cluster_centers_ = best.cluster_centers_[np.flatnonzero(np.bincount(best.labels_))]
-        self.inertia_, self.n_iter_ = best.inertia_, best.n_iter_
-        clusters = [Cluster(rows) for rows in rows_by_label(best.labels_) if len(rows)]
+            model.fit(points)
+        run = Run(model.cluster_centers_, model.labels_, model.inertia_, model.n_iter_)
+        clusters, self.cluster_centers_ = self._adopt(run)
         return Found(clusters, [Centres(self.cluster_centers_)])
 
     def predict(self, X: Any) -> Array:
         """The label of each row's nearest mean."""
-        table = self._new_rows(X)
-        if table.is_sparse:
-            return pairwise_distances_argmin(table.stored, self.cluster_centers_)
-        # scikit-learn expands the squares, which loses precision far from the origin.
-        middle = self.cluster_centers_.mean(axis=0)
-        return pairwise_distances_argmin(table.points - middle, self.cluster_centers_ - middle)
+        return assign_nearest(points_of(self._new_rows(X)), self.cluster_centers_).labels

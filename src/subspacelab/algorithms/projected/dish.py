@@ -26,7 +26,7 @@ _TOLERANCES = np.geomspace(0.001, 0.08, 36)  # as shares of a column's range
 
 def _probed_columns(model: "DiSH", table: Table) -> list[Array]:
     """A sample's sorted values, in up to 50 columns that vary."""
-    points = table.points[probe_rows(table.points, 1000)]
+    points = table.points[probe_rows(table, 1000)]
     counts = preferred.is_foreground(table, points, model.ignore_background)
     dims = np.flatnonzero(counts.any(axis=0) & (np.ptp(points, axis=0) > 0))
     step = 1 + len(dims) // (_MAX_PROBED_COLUMNS + 1)
@@ -52,7 +52,7 @@ def _auto_eps(model: "DiSH", table: Table) -> float:
     columns = [_without_far_values(values) for values in _probed_columns(model, table)]
     columns = [_unrounded(values) for values in columns if np.ptp(values)]
     if not columns:
-        return least_length(table.points)
+        return least_length(table)
     tolerances = np.median([np.ptp(values) for values in columns]) * _TOLERANCES * (1 + 1e-7)
     doubled = np.stack([tolerances, 2 * tolerances])
     surplus = np.zeros(doubled.shape)
@@ -134,7 +134,7 @@ class DiSH(Estimator):
         prefers = _preferred_columns(table.points, allowed, self.eps_, min_samples)
         self.preferences_ = prefers
 
-        rows = preferred.walking_order(table.points, prefers)
+        rows = preferred.walking_order(table, prefers)
         max_cost = 4 * self.eps_ * self.eps_
         space = _DiSHSpace(preferred.preferences(table.points[rows], prefers[rows]), max_cost)
         ordering = order_rows(space, rows, min_samples)

@@ -11,27 +11,27 @@ from ...core.jit import Array, implements
 from ...core.parameters import Auto, fitted, real
 from ...core.table import Table
 from ...engines import preferences as preferred
+from ...engines.metric import tiles_for
 from ...engines.neighbourhoods import n_neighbors_parameter, of_size
 from ...engines.ordering import Pair, min_cluster_size_parameter, order_rows, separation, valleys
 from ...engines.preferences import Preferences, cost_inside, cost_outside, n_shared
 from ...engines.radius import probe_rows
-from ...engines.tiles import build_tiles
 
 
 def _deviations(model: "HiSC", table: Table, n_neighbors: int, rows: Array) -> Array:
     """The rows' local variances; NaN where a row has the background."""
-    deviations = preferred.deviations(of_size(build_tiles(table.points), n_neighbors, rows))
+    deviations = preferred.deviations(of_size(tiles_for(table), n_neighbors, rows))
     is_foreground = preferred.is_foreground(table, table.points[rows], model.ignore_background)
     return np.where(is_foreground, deviations, np.nan)
 
 
 def _probe_deviations(model: "HiSC", table: Table) -> Array:
-    return _deviations(model, table, model.n_neighbors_, probe_rows(table.points))
+    return _deviations(model, table, model.n_neighbors_, probe_rows(table))
 
 
 def _auto_n_neighbors(model: "HiSC", table: Table) -> int:
     """Too few neighbours are tight in every column, and too many reach past their cluster."""
-    rows = probe_rows(table.points)
+    rows = probe_rows(table)
 
     def n_unclear(size: int) -> int:
         variances = _deviations(model, table, size, rows)
@@ -97,7 +97,7 @@ class HiSC(Estimator):
         deviations = _deviations(self, table, self.n_neighbors_, np.arange(table.n_rows))
         self.preferences_ = prefers = deviations <= self.max_variance_
 
-        rows = preferred.walking_order(table.points, prefers)
+        rows = preferred.walking_order(table, prefers)
         subspaces = preferred.preferences(table.points[rows], prefers[rows])
         ordering = order_rows(_HiSCSpace(subspaces, self.max_offset_ * self.max_offset_), rows)
 

@@ -12,16 +12,16 @@ from ...core.parameters import Auto, fitted, integer
 from ...core.table import Table
 from ...engines import preferences as preferred
 from ...engines import weighted_ball
+from ...engines.metric import tiles_for
 from ...engines.neighbourhoods import slots_of_rows, within_radius
 from ...engines.preferences import Preferences, cost_inside
 from ...engines.radius import probe_rows
-from ...engines.tiles import build_tiles
 
 
 def _probe_deviations(model: "PreDeCon", table: Table) -> Array:
     """Local variances of some rows that have neighbours; NaN where a row has the background."""
-    rows = probe_rows(table.points)
-    deviations = preferred.deviations(within_radius(build_tiles(table.points), model.eps_, rows))
+    rows = probe_rows(table)
+    deviations = preferred.deviations(within_radius(tiles_for(table), model.eps_, rows))
     is_foreground = preferred.is_foreground(table, table.points[rows], model.ignore_background)
     return np.where(is_foreground, deviations, np.nan)[deviations.any(axis=1)]
 
@@ -75,7 +75,7 @@ class PreDeCon(Estimator):
     preferences_: Array = fitted()
 
     def _find(self, table: Table) -> Found:
-        tiles = build_tiles(table.points)
+        tiles = tiles_for(table)
         prefers = preferred.deviations(within_radius(tiles, self.eps_)) <= self.max_variance_
         prefers &= preferred.is_foreground(table, tiles.points, self.ignore_background)
         self.preferences_ = prefers[slots_of_rows(tiles)]

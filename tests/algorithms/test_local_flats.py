@@ -164,10 +164,15 @@ def test_a_table_that_is_one_exact_line_gives_its_equation(kind):
     assert [(cluster.size, cluster.rule) for cluster in found] == [(80, "x1 = 0.9 x0 - 85")]
 
 
-@pytest.mark.parametrize("kind", [sl.COPAC, sl.ERiC])
+@pytest.mark.parametrize("kind", [sl.COPAC, sl.ERiC, sl.HiCO])
 def test_control_charts_have_a_result(kind):
     data = sl.datasets.make_control_charts(random_state=0)
     assert adjusted_rand_score(data.labels, kind().fit(data).labels_) > 0.3
+
+
+def test_neighbourhoods_grow_until_too_few_rows_are_misread_to_make_a_cluster():
+    data = sl.datasets.make_flats(20_000, 10, width=22, random_state=0)
+    assert len(sl.COPAC().fit(data).clustering_) == 5
 
 
 def test_copac_needs_linear_memory():

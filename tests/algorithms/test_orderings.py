@@ -142,3 +142,15 @@ def test_recovers_rows_and_columns(model, shape, seed):
     found = model.fit(data).clustering_
     assert subspaces(found) == subspaces(data.truth)
     assert sl.metrics.e4sc(data.truth, found) > 0.9
+
+
+def test_hisc_allows_for_the_distance_that_many_tight_columns_add_up_to():
+    data = sl.datasets.make_subspace_clusters(600, 40, 3, 36, random_state=1)
+    assert sl.metrics.e4sc(data.truth, sl.HiSC().fit(data).clustering_) > 0.9
+
+
+@pytest.mark.parametrize("kind", [sl.HiSC, sl.DiSH, sl.HiCO, sl.COPAC, sl.ERiC])
+def test_a_table_with_too_many_pairs_is_refused(kind):
+    with pytest.raises(ValueError, match=r"100,001 are more than max_rows=100,000.*sample"):
+        kind().fit(np.zeros((100_001, 1)))
+    assert len(kind(max_rows=5).fit_predict(np.eye(5))) == 5

@@ -83,3 +83,10 @@ def test_predecon_recovers_rows_and_columns(model, seed):
     found = model.fit(data).clustering_
     assert subspaces(found) == subspaces(data.truth)
     assert sl.metrics.e4sc(data.truth, found) > 0.95
+
+
+def test_predecon_keeps_sparse_clusters_beside_a_dense_one():
+    data = sl.datasets.make_subspaces_10d(random_state=0)
+    assert (
+        sl.metrics.pair_counting(data.labels, sl.PreDeCon().fit_predict(data)).adjusted_rand > 0.6
+    )

@@ -165,6 +165,7 @@ class _Options(TypedDict, total=False):
     log: bool
     loosen: Literal["raise", "lower"]
     tunable: bool
+    kw_only: bool
 
 
 def _field(kw_only: bool = False, **declaration: Any) -> Any:

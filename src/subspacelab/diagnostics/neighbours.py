@@ -97,9 +97,8 @@ def intrinsic_dimension(X: Any, n_neighbors: int = 20) -> float:
     if len(points) < 3:
         return np.nan
     size = min(n_neighbors, len(points) - 1)
-    radii = nearest_neighbours(
-        build_tiles(points), size, probe_rows(Table(points), N_PROBES)
-    ).distances
+    probes = probe_rows(Table(points), N_PROBES)
+    radii = nearest_neighbours(build_tiles(points), size, probes).distances
     inverse = np.log(radii[:, -1:] / radii[:, :-1]).mean()
     return float(1 / inverse) if inverse > 1e-12 else np.nan
 

@@ -20,8 +20,8 @@ def squared_distances(points: Array, origins: Array, axes: Array) -> Array:
     It is several times faster than `Flat.distances`, but gives 0 for a row whose distance is under
     3e-7 of its offset from the origin. So rows exactly on two flats tie, however they are rotated.
     """
-    arrays = (read_only(np.ascontiguousarray(array)) for array in (points, origins, axes))
-    return _squared_distances(*arrays)
+    rows = read_only(np.ascontiguousarray(points))
+    return _squared_distances(rows, np.array(origins, order="C"), np.array(axes, order="C"))
 
 
 @kernel

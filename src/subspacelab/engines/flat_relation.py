@@ -1,16 +1,12 @@
 """Neighbours that each lie on the other's local flat, however far apart they are along it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from ..core.jit import Array, implements, inline, read_only
 from .density import connect
-from .lanes import TILE
+from .lanes import TILE, stack_lanes
 from .local_pca import LocalFlats, runs_along, split_offset
 from .relations import holds, is_screen, neighbours_in, next_tile, remoteness
 from .tiles import build_tiles
@@ -88,7 +84,7 @@ def _near_flat(relation: OnEachOthersFlat, slot: int, tile: int) -> np.uint64:
     """`split_offset` for a whole tile at once: the lanes within `max_offset` of the slot's flat."""
     flats, lanes = relation.flats, relation.lanes[tile]
     n_columns, n_lanes = lanes.shape
-    across, along = _stack_lanes(), _stack_lanes()
+    across, along = stack_lanes(), stack_lanes()
     for dim in range(n_columns):
         origin = flats.points[slot, dim]
         for lane in range(n_lanes):
@@ -105,18 +101,6 @@ def _near_flat(relation: OnEachOthersFlat, slot: int, tile: int) -> np.uint64:
     for lane in range(min(n_lanes, len(flats.points) - tile * TILE)):
         near |= np.uint64(across[lane] <= limit) << np.uint64(lane)
     return near
-
-
-@intrinsic
-def _stack_lanes(_typing: Any) -> Any:
-    """A pointer to a tile's worth of zeros on the stack, for helpers, which cannot allocate."""
-
-    def emit(context: Any, builder: Any, signature: Any, _args: Any) -> Any:
-        pointer = cgutils.alloca_once(builder, ir.ArrayType(ir.DoubleType(), TILE))
-        cgutils.memset(builder, pointer, cgutils.intp_t(8 * TILE), 0)
-        return builder.bitcast(pointer, context.get_value_type(signature.return_type))
-
-    return numba.types.CPointer(numba.float64)(), emit
 
 
 @implements(remoteness, OnEachOthersFlat)

@@ -138,6 +138,18 @@ def _group_comparison(term: Any) -> Any:
     return intrinsic(compare)
 
 
+@intrinsic
+def stack_lanes(_typing: Any) -> Any:
+    """A pointer to a tile's worth of zeros on the stack, for helpers, which cannot allocate."""
+
+    def emit(context: Any, builder: Any, signature: Any, _args: Any) -> Any:
+        pointer = cgutils.alloca_once(builder, ir.ArrayType(ir.DoubleType(), TILE))
+        cgutils.memset(builder, pointer, cgutils.intp_t(8 * TILE), 0)
+        return builder.bitcast(pointer, context.get_value_type(signature.return_type))
+
+    return numba.types.CPointer(numba.float64)(), emit
+
+
 compare_group_squared = _group_comparison(_squared)
 compare_group_products = _group_comparison(_product)
 compare_group_absolute = _group_comparison(_absolute)

@@ -72,14 +72,27 @@ def local_flats(points: Array, around: Neighbourhoods, count_strong: CountStrong
 
 def local_variances(around: Neighbourhoods) -> Array:
     """Each neighbourhood's falling eigenvalues, padded with zeros to one length."""
-    parts = around.map(lambda batch: [pair[0] for pair in _decompositions(batch)], "local PCA")
-    blocks = [_falling(block) for part in parts for block in part]
+    blocks = [_falling(block) for part in around.map(_variances, "local PCA") for block in part]
     width = max(block.shape[1] for block in blocks)
     return np.concatenate([np.pad(b, ((0, 0), (0, width - b.shape[1]))) for b in blocks])
 
 
+def variances_across(variances: Array, n_dims: Array) -> Array:
+    """What each row of falling variances holds beyond its first `n_dims`."""
+    return variances.sum(axis=1, where=np.arange(variances.shape[1]) >= n_dims[:, None])
+
+
 def _falling(variances: Array) -> Array:
     return np.sort(variances)[:, ::-1]
+
+
+def _variances(batch: Batch) -> list[Array]:
+    if batch.points.shape[1] <= _MAX_BATCHED_COLUMNS:
+        return [decompose(_covariances(batch))[0]]
+    return [
+        np.maximum(np.linalg.eigvalsh(products), 0)[None] / len(offsets)
+        for offsets, products in _scatters(batch)
+    ]
 
 
 def _decompositions(batch: Batch) -> Iterator[tuple[Array, Array]]:
@@ -87,18 +100,24 @@ def _decompositions(batch: Batch) -> Iterator[tuple[Array, Array]]:
     if batch.points.shape[1] <= _MAX_BATCHED_COLUMNS:
         yield decompose(_covariances(batch))
         return
-    for centre, members in zip(
-        batch.centres, np.split(batch.members, batch.starts[1:-1]), strict=True
-    ):
-        checkpoint()
-        offsets = batch.points[members] - batch.points[centre]  # so that copies give exactly zero
-        offsets -= offsets.mean(axis=0)
-        is_wide = len(offsets) < offsets.shape[1]
-        values, vectors = np.linalg.eigh(offsets @ offsets.T if is_wide else offsets.T @ offsets)
+    for offsets, products in _scatters(batch):
+        values, vectors = np.linalg.eigh(products)
         values, axes = np.maximum(values, 0), vectors.T
-        if is_wide:
+        if len(products) < offsets.shape[1]:
             axes = (axes / np.sqrt(np.where(values > 0, values, 1))[:, None]) @ offsets
         yield values[None] / len(offsets), axes[None]
+
+
+def _scatters(batch: Batch) -> Iterator[tuple[Array, Array]]:
+    """Each neighbourhood's centred rows, and the smaller of their two matrices of products."""
+    neighbourhoods = np.split(batch.members, batch.starts[1:-1])
+    for centre, members in zip(batch.centres, neighbourhoods, strict=True):
+        checkpoint()
+        offsets = batch.points[members]
+        offsets -= batch.points[centre]  # so that copies give exactly zero
+        offsets -= offsets.mean(axis=0)
+        is_wide = len(offsets) < offsets.shape[1]
+        yield offsets, offsets @ offsets.T if is_wide else offsets.T @ offsets
 
 
 @summing_kernel

@@ -3,21 +3,26 @@
 Rows are named by their slots in `Tiles`. A neighbourhood includes its own centre.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..core.clustering import rows_by_label
 from ..core.jit import Array, kernel, lowest_bit, read_only
 from ..core.parameters import Rule, integer
 from ..core.table import Table
 from ..core.threads import run_each
 from .lanes import TILE
-from .nearest import nearest_neighbours
+from .nearest import Nearest, nearest_neighbours
 from .relations import EVERY_LANE, Ball, ball, neighbours_in
 from .tiles import Tiles, measure_from_box
 
 Result = TypeVar("Result")
+
+_MAX_MEMBERS = 500_000_000
+_DISTANCES_AT_ONCE = 1 << 21
+_CELLS_AT_ONCE = 1 << 26
 
 
 class Batch(NamedTuple):
@@ -56,22 +61,47 @@ def within_radius(tiles: Tiles, radius: float, rows: Array | None = None) -> Nei
     def gather(part: slice) -> Batch:
         return Batch(read_only(tiles.points), slots[part], *_gather_balls(relation, slots[part]))
 
-    return Neighbourhoods(slots, gather, 2 * TILE)
+    n_near = _tiles_in_reach(relation, slots[:: 1 + len(slots) // 16].copy())[1]
+    return Neighbourhoods(slots, gather, _batch_size(tiles, len(slots), TILE * int(n_near.max())))
 
 
 def of_size(tiles: Tiles, size: int, rows: Array | None = None) -> Neighbourhoods:
     """The `size` nearest rows, or all if there are fewer, around `rows` or every slot in turn."""
     slot_of_row = slots_of_rows(tiles)
-    rows = tiles.rows if rows is None else rows
+    slots = np.arange(len(tiles.rows)) if rows is None else slot_of_row[rows]
     size = min(size, len(tiles.rows))
-    others = nearest_neighbours(tiles, size - 1, rows).rows if size > 1 else rows[:, None][:, :0]
+    if len(slots) * size > _MAX_MEMBERS:
+        raise ValueError(
+            f"n_neighbors={size:,} for {len(slots):,} rows is past the limit of "
+            f"{_MAX_MEMBERS:,} neighbours in all. Lower it, or keep fewer rows."
+        )
+    members = np.empty((len(slots), size), np.uint32)
+    members[:, 0] = slots
+    if size > 1:
+        for positions, nearest in nearest_in_parts(tiles, size - 1, slots):
+            members[positions, 1:] = slot_of_row[nearest.rows]
 
     def gather(part: slice) -> Batch:
-        members = slot_of_row[np.column_stack([rows[part], others[part]])].astype(np.uint32)
-        starts = np.arange(len(members) + 1) * size
-        return Batch(read_only(tiles.points), slot_of_row[rows[part]], starts, members.ravel())
+        starts = np.arange(len(slots[part]) + 1) * size
+        return Batch(read_only(tiles.points), slots[part], starts, members[part].ravel())
 
-    return Neighbourhoods(slot_of_row[rows], gather, 4 * TILE)
+    return Neighbourhoods(slots, gather, _batch_size(tiles, len(slots), size))
+
+
+def nearest_in_parts(
+    tiles: Tiles, n_neighbors: int, slots: Array
+) -> Iterator[tuple[Array, Nearest]]:
+    """Some positions in `slots` at a time, with their neighbours, so that memory stays small."""
+    n_parts = 1 + len(slots) * n_neighbors // _DISTANCES_AT_ONCE
+    parts = slots // TILE % n_parts  # whole tiles, from all over, so that every thread has some
+    for positions in filter(len, rows_by_label(parts)):
+        yield positions, nearest_neighbours(tiles, n_neighbors, tiles.rows[slots[positions]])
+
+
+def _batch_size(tiles: Tiles, n_centres: int, n_members: int) -> int:
+    """Large enough to spread numpy's overhead; small enough to share out, and to cancel."""
+    most = _CELLS_AT_ONCE // (n_members * tiles.points.shape[1])
+    return max(1, min(most, 4 * TILE, max(TILE, n_centres // 8)))
 
 
 @kernel

@@ -41,9 +41,17 @@ def is_foreground(table: Table, points: Array, ignore_background: bool) -> Array
     return points != (table.background if ignore_background else np.nan)
 
 
-def deviations(around: Neighbourhoods) -> Array:
-    """For each neighbourhood and column, the mean squared deviation from the centre."""
-    return np.concatenate(around.map(_deviations, "local variances"))
+def deviations(table: Table, around: Neighbourhoods, ignore_background: bool) -> Array:
+    """For each neighbourhood and column, the mean squared deviation from the centre.
+
+    It is NaN where the centre may not prefer the column.
+    """
+
+    def of_batch(batch: Batch) -> Array:
+        may_prefer = is_foreground(table, batch.points[batch.centres], ignore_background)
+        return np.where(may_prefer, _deviations(batch), np.nan)
+
+    return np.concatenate(around.map(of_batch, "local variances"))
 
 
 @kernel

@@ -14,6 +14,7 @@ from .radius import k_distances, knee_radius, least_length, probe_rows, radius_s
 from .relations import Ball, ball, holds, is_screen, neighbours_in, next_tile, remoteness
 from .tiles import Tiles
 
+_DENSE = 5  # times the density of evenly spread rows
 _ROOM_ACROSS = 0.25  # of eps², for a usual neighbour's penalty under the automatic kappa
 
 
@@ -36,9 +37,11 @@ def _radii(model: Any, table: Table) -> tuple[float, tuple[float, float]]:
     radii = k_distances(tiles, size, rows)
     # The knee may only part a dense cluster from sparser ones, which are still well above chance.
     by_chance = np.sqrt(2) * spread(table) * (size / table.n_rows) ** (1 / table.n_columns)
-    dense = radii[radii < 0.6 * by_chance]
+    dense = radii[radii < by_chance * _DENSE ** (-1 / table.n_columns)]
     radius = max(knee_radius(radii), np.quantile(dense, 0.8) * (1 + 1e-7) if len(dense) else 0)
-    radius = min(radius, np.quantile(radii, 0.75) * (1 + 1e-7)) or least_length(table)
+    # Where few rows are dense, the knee is only the tail of the rest, and would join them all.
+    most = np.quantile(radii, np.clip(len(dense) / len(radii), 0.5, 0.75)) * (1 + 1e-7)
+    radius = min(radius, most) or least_length(table)
     low, high = radius_span(radii, radius)
     return radius, (max(0.3 * radius, min(low, 0.6 * radius)), min(high, 2.5 * radius))
 

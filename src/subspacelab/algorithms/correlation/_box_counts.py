@@ -27,13 +27,10 @@ class Grids(NamedTuple):
             for first in range(0, unit.shape[1], _BITS_AT_ONCE):
                 checkpoint()
                 bits = (finest[:, first : first + _BITS_AT_ONCE] >> (n_levels - 1 - level)) & 1
-                cell = pd.factorize((cell << _BITS_AT_ONCE) + bits @ 2 ** np.arange(bits.shape[1]))[
-                    0
-                ]
-            cells[:, level], starts[level + 1] = (
-                starts[level] + cell,
-                starts[level] + cell.max() + 1,
-            )
+                codes = bits @ 2 ** np.arange(bits.shape[1])
+                cell = pd.factorize((cell << _BITS_AT_ONCE) + codes)[0]
+            cells[:, level] = starts[level] + cell
+            starts[level + 1] = starts[level] + cell.max() + 1
         return cls(cells, starts)
 
     def counts(self, rows: Array) -> Array:

@@ -10,7 +10,7 @@ from ...core.clustering import rows_by_label
 from ...core.describe import with_thickness
 from ...core.estimator import BudgetError, Estimator
 from ...core.jit import Array
-from ...core.parameters import fitted, integer, is_auto
+from ...core.parameters import Rule, fitted, integer, is_auto, real
 from ...core.table import Table
 from ...engines.flat_distances import nearest_flats
 from ...engines.flats import Flat, fit_flat
@@ -77,6 +77,20 @@ def require_end_in_sight(slabs: Sequence[Slab], n_rows_left: int) -> None:
     """Any few rows lie on a flat, so too small a `min_samples` would carve up the whole table."""
     if len(slabs) >= 10 and n_rows_left > _MAX_FLATS * max(len(s.rows) for s in slabs[-10:]):
         raise BudgetError(f"The flats found are so small that over {_MAX_FLATS:,} could follow.")
+
+
+def thickness_parameter(rule: Rule, *, symbol: str = "", help: str, default: Any) -> Any:
+    """A length, within the range whose squares floating-point numbers can hold."""
+    return real(
+        default=default,
+        auto=rule,
+        at_least=1e-150,
+        at_most=1e150,
+        log=True,
+        loosen="raise",
+        symbol=symbol,
+        help=help,
+    )
 
 
 def _flat_dims_span(model: Any, table: Table) -> tuple[int, int]:

@@ -10,20 +10,24 @@ from ...core.estimator import BudgetError
 from ...core.jit import Array, inline, kernel
 from ...core.progress import checkpoint
 
+_AMPLE_ROOM = 20
+_MAX_OFFSET_LEVELS = 52  # the bits of a float
+
 
 class Budget:
     """The cells that the searches of one fit may examine: in all, and after the last find."""
 
     def __init__(self, max_cells: int, patience: float = np.inf) -> None:
         self.max_cells, self.patience = max_cells, patience
-        self.spent, self.deadline, self.has_given_up = 0, np.inf, False
+        self.spent, self.last_find, self.has_given_up = 0, np.inf, False
 
     def note_find(self) -> None:
-        self.deadline = self.spent + self.patience
+        self.last_find = self.spent
 
-    def allows_more(self) -> bool:
-        self.has_given_up |= self.spent > self.deadline
-        return self.spent <= self.deadline
+    def allows_more(self, share: float) -> bool:
+        is_late = self.spent > self.last_find + self.patience * share
+        self.has_given_up |= is_late
+        return not is_late
 
     def spend(self, n_cells: int) -> None:
         checkpoint()
@@ -33,6 +37,11 @@ class Budget:
                 f"The search passed max_cells={self.max_cells:,}. Its cost grows exponentially "
                 "with the dimension, so lower max_flat_dims if you can, or raise max_cells."
             )
+
+
+def patience_share(n_free: int, least: int) -> float:
+    """Among few rows a cluster of `least` stands out at once, so a search can give up sooner."""
+    return min(n_free / (_AMPLE_ROOM * least), 1.0)
 
 
 def normal_at(angles: Array) -> Array:
@@ -49,17 +58,18 @@ def full_cells(
     """
     n_columns = points.shape[1]
     radius = np.linalg.norm(points, axis=1).max()
-    offset_levels = int(np.ceil(np.log2(max(2 * radius / jitter, 1) * (1 + 1e-9))))
+    width = max(jitter, radius * 2.0**-_MAX_OFFSET_LEVELS)
+    offset_levels = int(np.ceil(np.log2(max(2 * radius / width, 1) * (1 + 1e-9))))
     levels = np.append(np.full(n_columns - 1, max_level), offset_levels)
     splits = np.nonzero(np.arange(levels.max())[:, None] < levels)[1].copy()
     root = np.tile([0, np.pi], (n_columns, 1))
-    root[-1] = np.array([-0.5, 0.5]) * jitter * 2.0**offset_levels
+    root[-1] = np.array([-0.5, 0.5]) * width * 2.0**offset_levels
     tickets = count()
     queue = [(-len(points), next(tickets), 0, root)]
     while queue and len(free := np.flatnonzero(is_free)) >= least:
         columns, rows = np.ascontiguousarray(points[free].T), free[:0]
         while queue and not len(rows):
-            if not budget.allows_more():
+            if not budget.allows_more(patience_share(len(free), least)):
                 return
             _, _, depth, cell = heapq.heappop(queue)
             rival = -queue[0][0] if queue else 0

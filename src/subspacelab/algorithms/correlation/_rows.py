@@ -31,11 +31,9 @@ def ordinary_rows(points: Array) -> Array:
 def canonical_order(table: Table) -> Array:
     """The ordinary rows, in an order that their values alone settle."""
     rows = ordinary_rows(table.points)
-    return (
-        rows[central_first(table.points[rows])]
-        if len(rows) < table.n_rows
-        else by_centrality(table)
-    )
+    if len(rows) == table.n_rows:
+        return by_centrality(table)
+    return rows[central_first(table.points[rows])]
 
 
 def resolution(points: Array) -> float:

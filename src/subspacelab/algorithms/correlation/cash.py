@@ -10,12 +10,12 @@ from ...core import common_parameters as common
 from ...core.cluster import Cluster
 from ...core.estimator import Found
 from ...core.jit import Array
-from ...core.parameters import Auto, fitted, integer, real
+from ...core.parameters import Auto, fitted, integer
 from ...core.progress import report
 from ...core.table import Table
 from ...engines.flats import Flat, fit_flat
 from . import _flat_model as shared
-from ._hough import Budget, full_cells
+from ._hough import Budget, full_cells, patience_share
 from ._rows import canonical_order, leading_coordinates, thinned
 from ._slabs import Slab, concentrated, consensus, straightened, support
 from ._survey import survey
@@ -24,6 +24,7 @@ from ._trials import sample_size
 _MAX_LEVEL = 30
 _SAMPLING_ALLOWANCE = 0.8
 _FALSE_LEADS = 40
+_LEAST_FALSE_LEADS = 20
 _POOL = 4
 _PATIENCE = 200_000
 _EASY_FLAT_DIMS = 4
@@ -59,9 +60,10 @@ def _best_flats(
     """
     n_flat_dims, reach, least = sought
     pool: list[Slab] = []
-    chances = allowance = _FALSE_LEADS * max(n_flat_dims, 1)
     while True:
         free = points[is_free]
+        allowance = _FALSE_LEADS * max(n_flat_dims, 1) * patience_share(len(free), least)
+        chances = allowance = max(int(allowance), _LEAST_FALSE_LEADS)
         pool = [consensus(free, slab.flat, reach) for slab in pool]
         pool = [slab for slab in pool if len(slab.rows) >= least]
         while len(pool) < _POOL and chances and (cell := next(cells, None)):
@@ -77,7 +79,6 @@ def _best_flats(
             budget.has_given_up |= not chances
             return
         yield pool.pop(int(np.argmax([support(free, slab) for slab in pool]))).flat
-        chances = allowance
 
 
 def _free_rows_near(points: Array, is_free: Array, flat: Flat, reach: float) -> tuple[Array, Array]:
@@ -105,8 +106,9 @@ class CASH(shared.FlatModel):
     is not cut in two. Of every four such flats, the best supported is taken first. The search ends
     after 40 full cells in a row, for each dimension, that hold no flat. Showing that noise holds
     none is the dearest part, so it also ends when a tenth of `max_cells` (at least 200,000) has
-    passed since the last find. In both cases `stopped_early_` and the result's hint say so. A last
-    pass gives each row to its nearest flat, as `predict` does.
+    passed since the last find. Both limits fall once the rows left are under 20 times
+    `min_samples`, and at either `stopped_early_` and the result's hint say so. A last pass gives
+    each row to its nearest flat, as `predict` does.
     """
 
     min_samples: int | Auto = shared.min_size_parameter(default="auto")
@@ -120,12 +122,9 @@ class CASH(shared.FlatModel):
         symbol="maxLevel",
         help='How often each angle is halved; "auto" makes a cell about as exact as the jitter.',
     )
-    jitter: float | Auto = real(
+    jitter: float | Auto = shared.thickness_parameter(
+        _auto_jitter,
         default="auto",
-        auto=_auto_jitter,
-        above=0,
-        log=True,
-        loosen="raise",
         help='The full thickness of a flat; "auto" fits the flats that a quick look finds.',
     )
     min_flat_dims: int | Auto = shared.min_flat_dims_parameter(default="auto")

@@ -4,7 +4,8 @@ from ...core import common_parameters as common
 from ...core.estimator import Found
 from ...core.parameters import Auto, fitted
 from ...core.table import Table
-from ._local_model import LocalPCAEstimator, offset_parameter
+from ._local_model import LocalPCAEstimator
+from ._local_parameters import offset_parameter
 
 
 class COPAC(LocalPCAEstimator):

@@ -19,7 +19,7 @@ from ...core.jit import Array
 from ...core.parameters import Auto, fitted, flag, integer
 from ...core.progress import report
 from ...core.table import Table
-from ...engines.nearest import nearest_neighbours
+from ...engines.neighbourhoods import nearest_in_parts, slots_of_rows
 from ...engines.tiles import build_tiles
 from ._rows import thinned
 
@@ -29,7 +29,6 @@ _BLUR = 0.06  # the least deviation of a component: a few percent of a dimension
 _MIXTURE_ROWS = 1500
 _LINKS = 20
 _LEAST_DIMENSION = 0.1
-_DISTANCES_AT_ONCE = 1 << 22
 
 
 def growth_lines(radii: Array, shares: Array) -> Array:
@@ -62,6 +61,7 @@ class DimensionInduced(Estimator):
     tells apart sets that differ in dimension or density, such as a curve, a surface and a solid.
     It discards position, so two like sets share a label unless `split_distant` is on, and noise is
     an ordinary cluster of high dimension. Clusters have no basis, only a median "dimension" score.
+    `dimensions_` and `densities_` have each row's own two figures.
 
     The mixture has full covariances and starts from equal slices by dimension and density, so it
     needs no seed. Equal rows count once. Where all radii are equal, the dimension is 0.
@@ -79,7 +79,7 @@ class DimensionInduced(Estimator):
     n_clusters: int | None = integer(
         default=None,
         at_least=1,
-        at_most=50,
+        at_most=500,
         span=lambda _model, table: (1, min(10, table.n_rows)),
         help="Components of the mixture; None fits eight, and joins those with no valley between.",
     )
@@ -151,8 +151,7 @@ class DimensionInduced(Estimator):
         tiles = build_tiles(points)
         lines = np.empty((3, len(points)))
         links = np.empty((len(points), min(_LINKS, last)), np.intp)
-        for rows in np.array_split(tiles.rows, 1 + len(points) * last // _DISTANCES_AT_ONCE):
-            nearest = nearest_neighbours(tiles, last, rows)
+        for rows, nearest in nearest_in_parts(tiles, last, slots_of_rows(tiles)):
             radii, links[rows] = nearest.distances[:, ranks[0] - 1 :], nearest.rows[:, :_LINKS]
             lines[:, rows] = growth_lines(radii, ranks / len(points))
         return lines, links

@@ -11,7 +11,8 @@ from ...core.progress import checkpoint
 from ...core.table import Table
 from ...engines.hierarchy import direct_parents
 from ...engines.local_pca import LocalFlats, runs_along, split_offset
-from ._local_model import LocalPCAEstimator, offset_parameter, tilt_parameter
+from ._local_model import LocalPCAEstimator
+from ._local_parameters import offset_parameter, tilt_parameter
 
 
 class ERiC(LocalPCAEstimator):

@@ -13,7 +13,14 @@ from ...core.parameters import Auto, fitted, integer, real
 from ...core.table import Table
 from ...engines import weighted_ball
 from ...engines.flats import flat_cluster
-from ...engines.local_pca import LocalFlats, by_ratio, local_flats, local_variances, split_offset
+from ...engines.local_pca import (
+    LocalFlats,
+    by_ratio,
+    local_flats,
+    local_variances,
+    split_offset,
+    variances_across,
+)
 from ...engines.metric import tiles_for
 from ...engines.neighbourhoods import slots_of_rows, within_radius
 from ...engines.radius import probe_rows
@@ -25,8 +32,7 @@ def _probe_costs(model: "FourC", table: Table) -> Array:
     around = within_radius(tiles_for(table), model.eps_, probe_rows(table, 100))
     variances = local_variances(around)
     n_dims = by_ratio(variances, model.weak_ratio)
-    is_weak = np.arange(variances.shape[1]) >= n_dims[:, None]
-    return 2 * variances.sum(axis=1, where=is_weak)[(n_dims > 0) & (n_dims < table.n_columns)]
+    return 2 * variances_across(variances, n_dims)[(n_dims > 0) & (n_dims < table.n_columns)]
 
 
 class FourC(Estimator):

@@ -22,7 +22,8 @@ from ...engines.ordering import (
     valleys,
 )
 from ...engines.radius import by_centrality
-from ._local_model import LocalPCAEstimator, tilt_parameter
+from ._local_model import LocalPCAEstimator
+from ._local_parameters import tilt_parameter
 
 _N_REFITS = 3
 _WORK_PER_PAIR = 8000  # comparing two flats takes their dimensions times the columns

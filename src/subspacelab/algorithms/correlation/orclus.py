@@ -1,6 +1,5 @@
 """ORCLUS."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -13,78 +12,21 @@ from ...core.parameters import Auto, fitted, flag, integer, real
 from ...core.progress import checkpoint
 from ...core.table import Table
 from ...core.threads import run_each
-from ...engines.flat_distances import nearest_flats, squared_distances, squared_distances_to
+from ...engines.flat_distances import squared_distances, squared_distances_to
 from ...engines.flats import Flat, fit_flat, principal_axes
 from . import _flat_model as shared
 from ._merging import Groups, merged, schedule
+from ._pruning import cores, finished, polished, pruned
 from ._rows import leading_coordinates, least_reach, ordinary_rows, resolution, thinned
-from ._slabs import Slab, concentrated, grown, reach_of
+from ._slabs import Slab
 from ._survey import survey
 
 _SEARCH_ROWS_PER_SEED = 40
 _MIN_SEARCH_AXES = 24
 _MAX_SCATTER_CELLS = 50_000_000
 _MAX_PAIRS = 2_000_000
-_POLISHES = 3
 _SPARE = 4
 _BLOCK_ROWS = 2048
-
-
-def _cores(points: Array, flats: list[Flat], floor: float) -> list[Slab]:
-    """For each flat, the slab that the nearest quarter of its own rows grows into among them."""
-    n_flat_dims = flats[0].basis.shape[1]
-    labels = nearest_flats(points, flats, np.full(len(flats), np.inf))
-    members = rows_by_label(labels, len(flats))
-    least = min(n_flat_dims + 1, max(map(len, members)))
-    slabs = []
-    for rough, rows in zip(flats, members, strict=True):
-        if len(rows) >= least:
-            own, size = points[rows], max(len(rows) // 4, 4 * (n_flat_dims + 1))
-            squares = squared_distances_to(own, [concentrated(own, rough, size)])[0]
-            slab = grown(own, np.argsort(squares, kind="stable")[:size], n_flat_dims, floor)
-            slabs.append(slab._replace(rows=rows[slab.rows]))
-    return slabs
-
-
-def _polished(points: Array, slabs: list[Slab], floor: float) -> list[Slab]:
-    """One more round of assigning and refitting, in which outliers have no say."""
-    labels = nearest_flats(points, [s.flat for s in slabs], np.array([s.reach for s in slabs]))
-    polished = []
-    for slab, rows in zip(slabs, rows_by_label(labels, len(slabs)), strict=True):
-        if len(rows) <= slab.n_flat_dims:
-            continue
-        if not np.array_equal(rows, slab.rows):
-            checkpoint()
-            flat = fit_flat(points[rows], slab.n_flat_dims)
-            squares = squared_distances_to(points[thinned(rows)], [flat])[0]
-            slab = Slab(flat, reach_of(squares, slab.n_flat_dims, floor), rows)
-        polished.append(slab)
-    return polished or slabs
-
-
-def _pruned(points: Array, slabs: list[Slab], n_clusters: int, floor: float) -> list[Slab]:
-    """Dissolve, one at a time, the cluster whose rows lose least by going to the others."""
-    while len(slabs := _polished(points, slabs, floor)) > n_clusters:
-        squares = squared_distances_to(points, [slab.flat for slab in slabs])
-        # On this scale noise has little pull, and within a cluster's thickness nearer is no better.
-        costs = np.log(squares + max(np.quantile(squares.min(axis=0), 0.25), floor**2))
-        for _ in range(math.ceil((len(slabs) - n_clusters) / 3)):
-            checkpoint()
-            least = np.partition(costs, 1, axis=0)
-            losses = np.bincount(costs.argmin(axis=0), least[1] - least[0], len(slabs))
-            gone = losses.round(6).argmin()
-            costs = np.delete(costs, gone, axis=0)
-            del slabs[gone]
-    return slabs
-
-
-def _finished(points: Array, pooled: list[Slab], n_clusters: int, floor: float) -> list[Slab]:
-    flats = [slab.flat for slab in _pruned(points, pooled, n_clusters, floor)]
-    # A reach shrinks beside a copy of its flat and swells in dense noise, so it is taken afresh.
-    slabs = _cores(points, flats, floor)
-    for _ in range(_POLISHES):
-        slabs = _polished(points, slabs, floor)
-    return slabs
 
 
 def _energy(points: Array, slabs: list[Slab]) -> float:
@@ -186,7 +128,7 @@ class ORCLUS(shared.FlatModel):
             slabs = min(starts, key=lambda start: _energy(judges, start))
         else:
             pooled = [slab for start in starts for slab in start]
-            slabs = _polished(searched, _finished(judges, pooled, self.n_clusters_, floor), floor)
+            slabs = polished(searched, finished(judges, pooled, self.n_clusters_, floor), floor)
         if not self.outliers:
             slabs = [slab._replace(reach=np.inf) for slab in slabs]
         slabs = shared.shared_out(points, slabs, 1)
@@ -213,7 +155,7 @@ class ORCLUS(shared.FlatModel):
         n_spare = min(_SPARE * k, n_seeds)
         labels = self._rounds(leading, n_seeds, n_spare, n_flat_dims, rng)[1]
         flats = [fit_flat(sample[rows], n_flat_dims) for rows in rows_by_label(labels) if len(rows)]
-        return _pruned(sample, _cores(sample, flats, floor), k, floor)
+        return pruned(sample, cores(sample, flats, floor), k, floor)
 
     def _rounds(
         self, points: Array, n_seeds: int, n_clusters: int, n_flat_dims: int, rng: Any

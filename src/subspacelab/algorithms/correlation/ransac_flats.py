@@ -33,12 +33,9 @@ class RANSACFlats(shared.FlatModel):
     gives each row to its nearest flat, as `predict` does.
     """
 
-    max_distance: float | Auto = real(
+    max_distance: float | Auto = shared.thickness_parameter(
+        lambda _model, table: max(survey(table).reaches),
         default="auto",
-        auto=lambda _model, table: max(survey(table).reaches),
-        above=0,
-        log=True,
-        loosen="raise",
         symbol="t",
         help='How far from its flat a row may lie; "auto" fits the flats that a quick look finds.',
     )

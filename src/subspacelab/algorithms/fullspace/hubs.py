@@ -68,7 +68,7 @@ def _n_random_rounds_parameter(*, default: int) -> Any:
     return integer(
         default=default,
         at_least=1,
-        at_most=10_000,
+        at_most=200,
         span=(1, 50),
         symbol="N_prob",
         help="The round from which no centre is drawn at random any more.",

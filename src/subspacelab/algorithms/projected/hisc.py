@@ -6,9 +6,10 @@ import numpy as np
 
 from ...core import common_parameters as common
 from ...core.cluster import Cluster
-from ...core.estimator import Estimator, Found
+from ...core.estimator import Found
 from ...core.jit import Array, implements
 from ...core.parameters import Auto, fitted, real
+from ...core.quadratic import QuadraticEstimator
 from ...core.table import Table
 from ...engines import preferences as preferred
 from ...engines.metric import tiles_for
@@ -19,10 +20,8 @@ from ...engines.radius import probe_rows
 
 
 def _deviations(model: "HiSC", table: Table, n_neighbors: int, rows: Array) -> Array:
-    """The rows' local variances; NaN where a row has the background."""
-    deviations = preferred.deviations(of_size(tiles_for(table), n_neighbors, rows))
-    is_foreground = preferred.is_foreground(table, table.points[rows], model.ignore_background)
-    return np.where(is_foreground, deviations, np.nan)
+    around = of_size(tiles_for(table), n_neighbors, rows)
+    return preferred.deviations(table, around, model.ignore_background)
 
 
 def _probe_deviations(model: "HiSC", table: Table) -> Array:
@@ -42,22 +41,30 @@ def _auto_n_neighbors(model: "HiSC", table: Table) -> int:
     return min(sorted({min(size, max(5, table.n_rows // 10)) for size in sizes}), key=n_unclear)
 
 
-class HiSC(Estimator):
+def _auto_max_offset(model: "HiSC", table: Table) -> float:
+    """Over many preferred columns, even neighbours are further apart than one column allows."""
+    variances = _probe_deviations(model, table)
+    costs = variances.sum(axis=1, where=variances <= model.max_variance_)
+    return np.sqrt(max(model.max_variance_, np.median(costs) * (1 + 1e-7)))
+
+
+class HiSC(QuadraticEstimator):
     """Orders the rows so that axis-parallel lines show as valleys inside the planes they lie in.
 
     Achtert, Böhm, Kriegel, Kröger, Müller-Gorman, Zimek, "Finding Hierarchies of Subspace
     Clusters", PKDD 2006. Each row prefers the columns in which its nearest neighbours are tight;
     `preferences_` has a flag for each row and column. Neighbours are sought in all columns, so
-    with more than about six irrelevant ones, use `DiSH`. Time is quadratic in the rows.
+    with more than about six irrelevant ones, use `DiSH`. The rows of a cluster must prefer the same
+    columns, so it finds nothing where none is clearly tighter than the rest, as in time series.
+    Time is quadratic in the rows.
 
     The paper ends with the `Ordering`. Here its valleys are also clusters, at each level where one
     has `min_cluster_size` rows of that level. A parent holds its children's rows too. A cluster's
     columns are the tightest of those that most of its rows prefer.
 
     Departures: the paper's α bounds both a variance and the distance between parallel clusters.
-    Here the second is `max_offset`, by default the root of the first, so that units do not matter.
-    A row does not prefer a column in which it has the background value, unless
-    `ignore_background=False`.
+    Here the second is `max_offset`, so that units do not matter. A row does not prefer a column in
+    which it has the background value, unless `ignore_background=False`.
     """
 
     family = "Density-based"
@@ -75,14 +82,14 @@ class HiSC(Estimator):
     )
     max_offset: float | Auto = real(
         default="auto",
-        auto=lambda model, _table: np.sqrt(model.max_variance_),
+        auto=_auto_max_offset,
         settled_last=True,
         above=0,
-        span=lambda model, _table: np.sqrt(model.max_variance_) * np.array([0.3, 5]),
+        span=lambda model, table: _auto_max_offset(model, table) * np.array([0.3, 5]),
         log=True,
         loosen="raise",
         help="Rows further apart than this in their preferred columns are in parallel clusters; "
-        '"auto" is the root of max_variance.',
+        '"auto" is the root of max_variance, or the usual distance of neighbours there if more.',
     )
     min_cluster_size: int | Auto = min_cluster_size_parameter(default="auto")
     ignore_background: bool = common.ignore_background_parameter(default=True)

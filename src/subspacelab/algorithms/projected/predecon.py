@@ -1,7 +1,5 @@
 """PreDeCon."""
 
-import numpy as np
-
 from ...core import common_parameters as common
 from ...core.cluster import Cluster
 from ...core.clustering import rows_by_label
@@ -19,11 +17,10 @@ from ...engines.radius import probe_rows
 
 
 def _probe_deviations(model: "PreDeCon", table: Table) -> Array:
-    """Local variances of some rows that have neighbours; NaN where a row has the background."""
-    rows = probe_rows(table)
-    deviations = preferred.deviations(within_radius(tiles_for(table), model.eps_, rows))
-    is_foreground = preferred.is_foreground(table, table.points[rows], model.ignore_background)
-    return np.where(is_foreground, deviations, np.nan)[deviations.any(axis=1)]
+    """Local variances of some rows that have neighbours."""
+    around = within_radius(tiles_for(table), model.eps_, probe_rows(table))
+    deviations = preferred.deviations(table, around, model.ignore_background)
+    return deviations[(deviations > 0).any(axis=1)]
 
 
 def _probe_costs(model: "PreDeCon", table: Table) -> Array:
@@ -76,8 +73,8 @@ class PreDeCon(Estimator):
 
     def _find(self, table: Table) -> Found:
         tiles = tiles_for(table)
-        prefers = preferred.deviations(within_radius(tiles, self.eps_)) <= self.max_variance_
-        prefers &= preferred.is_foreground(table, tiles.points, self.ignore_background)
+        around = within_radius(tiles, self.eps_)
+        prefers = preferred.deviations(table, around, self.ignore_background) <= self.max_variance_
         self.preferences_ = prefers[slots_of_rows(tiles)]
 
         subspaces = preferred.preferences(tiles.points, prefers)

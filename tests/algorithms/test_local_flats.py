@@ -171,7 +171,7 @@ def test_control_charts_have_a_result(kind):
 
 
 def test_neighbourhoods_grow_until_too_few_rows_are_misread_to_make_a_cluster():
-    data = sl.datasets.make_flats(20_000, 10, width=22, random_state=0)
+    data = sl.datasets.make_flats(5000, 10, width=11, random_state=0)
     assert len(sl.COPAC().fit(data).clustering_) == 5
 
 

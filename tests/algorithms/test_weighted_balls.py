@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ortho_group
+from sklearn.metrics import adjusted_rand_score
 
 import subspacelab as sl
 from support import partition, random_points, reference_case, row_sets, seeds, subspaces
@@ -87,6 +88,4 @@ def test_predecon_recovers_rows_and_columns(model, seed):
 
 def test_predecon_keeps_sparse_clusters_beside_a_dense_one():
     data = sl.datasets.make_subspaces_10d(random_state=0)
-    assert (
-        sl.metrics.pair_counting(data.labels, sl.PreDeCon().fit_predict(data)).adjusted_rand > 0.6
-    )
+    assert adjusted_rand_score(data.labels, sl.PreDeCon().fit_predict(data)) > 0.6

@@ -1,7 +1,7 @@
 """Dimension induced clustering."""
 
 import warnings
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,6 @@ from ...core.cluster import Cluster
 from ...core.clustering import rows_by_label
 from ...core.details import SoftMemberships
 from ...core.estimator import Estimator, Found
-from ...core.growth import LocalGrowth
 from ...core.jit import Array
 from ...core.parameters import Auto, fitted, flag, integer
 from ...core.progress import report
@@ -61,7 +60,8 @@ class DimensionInduced(Estimator):
     tells apart sets that differ in dimension or density, such as a curve, a surface and a solid.
     It discards position, so two like sets share a label unless `split_distant` is on, and noise is
     an ordinary cluster of high dimension. Clusters have no basis, only a median "dimension" score.
-    `dimensions_` and `densities_` have each row's own two figures.
+    `dimensions_` and `densities_` have each row's own two figures, and `SoftMemberships` its
+    probability of each cluster, unless `split_distant` is on.
 
     The mixture has full covariances and starts from equal slices by dimension and density, so it
     needs no seed. Equal rows count once. Where all radii are equal, the dimension is 0.
@@ -130,7 +130,7 @@ class DimensionInduced(Estimator):
             features = np.column_stack([np.log(np.maximum(slopes, _LEAST_DIMENSION)), middles])
         chances = self._mixture(features)
         labels = chances.argmax(axis=1)
-        details: list[Any] = [LocalGrowth(self.dimensions_, self.densities_)]
+        details = []
         if self.split_distant:
             labels = _connected_parts(labels, links, self.n_neighbors_ // 2)
         else:

@@ -9,6 +9,7 @@ import numpy as np
 from ..core.jit import Array, kernel, read_only
 from ..core.table import Table
 from ..core.threads import run_chunks
+from .valleys import valley_bits
 
 _BLOCK_CELLS = 1 << 17
 _SAMPLE_ROWS = 4096
@@ -56,16 +57,6 @@ class Scale(NamedTuple):
         lengths = self.edges[:, -1] - self.edges[:, 0]
         return np.where(lengths > 0, lengths, 1)
 
-    @property
-    def widths(self) -> Array:
-        """Each level's width, as a share of its column's range."""
-        return np.maximum(np.diff(self.edges) / self.lengths[:, None], 1e-15)
-
-    @property
-    def blur(self) -> Array:
-        """The variance of the interval that one value stands for in each level, in those units."""
-        return (self.widths / np.maximum(self.n_values, 1)) ** 2 / 12
-
     def relative(self, points: Array) -> Array:
         """Values as shares of their columns' ranges."""
         return (points - self.edges[:, 0]) / self.lengths
@@ -108,8 +99,23 @@ class Levels:
         return self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
 
     @cached_property
-    def is_continuous(self) -> Array:
-        """Whether no value in each column is so common that it outgrows a level."""
+    def widths(self) -> Array:
+        """Each level's width, as a share of its column's range."""
+        return np.maximum(np.diff(self.scale.edges) / self.scale.lengths[:, None], 1e-15)
+
+    @cached_property
+    def blur(self) -> Array:
+        """The variance of the interval that one value stands for in each level, in those units."""
+        return (self.widths / np.maximum(self.scale.n_values, 1)) ** 2 / 12
+
+    def valleys(self, counts: Array) -> Array:
+        """What each column's histogram saves by having several humps. A column with a value so
+        common that it outgrows a level has humps by its nature, and gets zero.
+        """
+        return valley_bits(counts, self.widths) * self._is_continuous
+
+    @cached_property
+    def _is_continuous(self) -> Array:
         commonest = (self.shares / np.maximum(self.scale.n_values, 1)).max(axis=1)
         return commonest < 1.5 / self.n_levels
 

@@ -17,24 +17,6 @@ def valley_bits(counts: Array, widths: Array) -> Array:
     return BITS_PER_NAT * np.maximum(nats - (counts > 0).sum(axis=1) / 2, 0)
 
 
-def resolved_bits(
-    valleys: Array, groups: list[tuple[Array, Array]], whole: Array, widths: Array
-) -> Array:
-    """Of each column's `valleys`, the bits that are gone once these groups are coded apart.
-
-    A group is its columns and its histograms in them; `whole` counts all cells.
-    """
-    bits, rest = valleys.copy(), whole.copy()
-    for dims, counts in groups:
-        if (has_valley := valleys[dims] > 0).any():
-            dims, counts = dims[has_valley], counts[has_valley]
-            bits[dims] -= valley_bits(counts, widths[dims])
-            rest[dims] -= counts
-    dims = np.flatnonzero(valleys)
-    bits[dims] -= valley_bits(rest[dims], widths[dims])
-    return np.maximum(bits, 0)
-
-
 @kernel
 def _fit_rising(counts: Array, widths: Array, blocks: Array, fits: Array) -> None:
     """The log likelihood of the best rising density over each prefix: pool adjacent violators."""

@@ -1,6 +1,6 @@
 """A score that needs no labels: the bits that a clustering saves in describing its table."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from ..core.jit import Array, read_only
 from ..core.progress import checkpoint
 from ..core.table import Table
 from ..engines.coding import choice_bits, parameter_bits, subset_bits
-from ..engines.flats import principal_axes
-from ..engines.levels import Levels, count_levels, levels_of
+from ..engines.ledger import Ledger
+from ..engines.levels import count_levels, levels_of
 from ..engines.profiles import Profiles
+from ..engines.slab import Slab, constrained_columns
 from ._members import rows_of
 
 _FLAT_CELLS = 200_000  # a flat is fitted to a sample of about this size
@@ -44,66 +45,78 @@ def description_gain(X: Any, clustering: Any) -> Gain:
     Each cluster codes its rows with its own model in its subspace, and pays for that model, for
     naming its columns and for naming its rows. A cell is coded once, so a redundant cluster only
     costs. More is better; zero is the score of no clusters, and a random labelling scores less.
-    `clustering` is a `Clustering`, or one label a row for clusters in all columns.
+    `clustering` is a `Clustering`, or one label a row; bare labels get the columns that suit them.
     """
     table = Table.of(X, allow_missing=True)
     if not isinstance(clustering, Clustering):
-        clustering = Clustering.from_labels(np.asarray(clustering), table.n_columns)
-    elif not clustering.n_columns:
-        clustering = Clustering(
-            (Cluster(c.members) for c in clustering), clustering.n_rows, table.n_columns
-        )
+        clustering = Clustering.from_labels(clustering)
+    is_bare = not clustering.n_columns
+    if is_bare:
+        clusters = (Cluster(cluster.members) for cluster in clustering)
+        clustering = Clustering(clusters, clustering.row_names, table.column_names)
     table = clustering.aligned(table)
-    columns, costs = np.zeros((len(clustering), table.n_columns)), np.zeros(len(clustering))
     if not len(clustering):
-        return Gain.of(costs, columns)
-    overlaps = sum(cluster.size for cluster in clustering) > table.n_rows - len(clustering.noise)
-    coder = _Coder(table, levels_of(table))
-    order = np.arange(len(clustering))
-    if overlaps:  # a shared cell goes to the cluster that is worth more alone
-        order = np.argsort([-coder.worth_alone(cluster) for cluster in clustering], kind="stable")
-        coder.codes = coder.codes.copy()
-    for position in order:
-        columns[position], costs[position] = coder.add(clustering[position], take=overlaps)
-    # What the other cells save goes to the clusters that narrowed them down.
-    claims = np.where(columns != 0, np.maximum(columns, 1e-9), 0)
-    columns += coder.remainder_bits() * claims / np.maximum(claims.sum(axis=0), 1e-9)
-    return Gain.of(columns.sum(axis=1) - costs, columns)
+        return Gain.of(np.zeros(0), np.zeros((0, table.n_columns)))
+    return _Coder(table, clustering, chooses_columns=is_bare).gain()
+
+
+class _Cells(NamedTuple):
+    """A cluster's histograms in its columns, and the bits that its model saves in each."""
+
+    dims: Array
+    counts: Array
+    bits: Array
 
 
 class _Coder:
     """Codes clusters one after another, and keeps count of the rows and cells that they took."""
 
-    def __init__(self, table: Table, levels: Levels) -> None:
-        self.table, self.levels, self.codes = table, levels, levels.codes
-        self.profiles = Profiles(levels.shares)
-        self.taken = np.zeros_like(levels.counts)
+    def __init__(self, table: Table, clustering: Clustering, *, chooses_columns: bool) -> None:
+        self.table, self.clustering, self.chooses_columns = table, clustering, chooses_columns
+        self.levels = levels_of(table)
+        self.codes, self.profiles = self.levels.codes, Profiles(self.levels.shares)
         self.is_covered, self.n_covered = np.zeros(table.n_rows, bool), 0
 
-    def worth_alone(self, cluster: Cluster) -> float:
+    def gain(self) -> Gain:
+        clustering, n_columns = self.clustering, self.table.n_columns
+        n_memberships = sum(cluster.size for cluster in clustering)
+        overlaps = n_memberships > clustering.n_rows - len(clustering.noise)
+        order = np.arange(len(clustering))
+        if overlaps:  # a shared cell goes to the cluster that is worth more alone
+            order = np.argsort([-self._worth_alone(c) for c in clustering], kind="stable")
+            self.codes = self.codes.copy()
+        ledger = Ledger(self.levels, self.levels.counts, self.profiles, self.levels.valleys(self.levels.counts))
+        columns = np.zeros((len(clustering), n_columns))
+        subspace_bits, row_bits, alone = np.zeros((3, len(clustering)))
+        for position in order:
+            cluster = clustering[position]
+            rows = self._rows(cluster)
+            fresh = rows[~self.is_covered[rows]]
+            cells = self._cells(cluster, fresh if cluster.dims is None else rows, take=overlaps)
+            ledger.take(*cells)
+            columns[position, cells.dims] = cells.bits
+            subspace_bits[position] = subset_bits(len(cells.dims), n_columns)
+            row_bits[position] = self._name(rows, fresh)
+            alone[position] = subset_bits(len(rows), self.levels.n_rows)
+        if not overlaps:  # the total is the same in any order, but the last cluster would pay least
+            row_bits = row_bits.sum() * alone / alone.sum()
+        claims = np.where(columns != 0, np.maximum(columns, 1e-9), 0)
+        columns += ledger.shared_bits() * claims / np.maximum(claims.sum(axis=0), 1e-9)
+        return Gain.of(columns.sum(axis=1) - subspace_bits - row_bits, columns)
+
+    def _worth_alone(self, cluster: Cluster) -> float:
         rows = self._rows(cluster)
-        bits = self._cell_bits(cluster, rows, take=False)[1]
+        bits = self._cells(cluster, rows, take=False).bits
         return bits.sum() - choice_bits(len(rows), self.levels.n_rows)
 
-    def add(self, cluster: Cluster, *, take: bool) -> tuple[Array, float]:
-        """The bits that each column saves, and the cost of naming the rows and the columns."""
-        rows, dims = self._rows(cluster), self._dims(cluster)
-        fresh = rows[~self.is_covered[rows]]
-        counts, bits = self._cell_bits(cluster, fresh if cluster.dims is None else rows, take=take)
-        self.taken[dims] += counts
+    def _name(self, rows: Array, fresh: Array) -> float:
+        """The cost of naming the rows: some among those already covered, some among the rest."""
         n_rows, n_shared = self.levels.n_rows, len(rows) - len(fresh)
-        cost = np.log2((n_rows + 1.0) * (min(len(rows), self.n_covered) + 1))
-        cost += choice_bits(n_shared, self.n_covered)
-        cost += choice_bits(len(fresh), n_rows - self.n_covered)
+        bits = np.log2(n_rows + 1.0) + 2 * np.log2(n_shared + 1.0) + 1
+        bits += choice_bits(n_shared, self.n_covered)
+        bits += choice_bits(len(fresh), n_rows - self.n_covered)
         self.is_covered[fresh] = True
         self.n_covered += len(fresh)
-        columns = np.zeros(self.table.n_columns)
-        columns[dims] = bits
-        return columns, cost + subset_bits(len(dims), self.table.n_columns)
-
-    def remainder_bits(self) -> Array:
-        bits, dims = np.zeros(len(self.taken)), np.flatnonzero(self.taken.any(axis=1))
-        bits[dims] = self.profiles.remainder_bits(self.levels.counts[dims], self.taken[dims], dims)
         return bits
 
     def _rows(self, cluster: Cluster) -> Array:
@@ -111,68 +124,47 @@ class _Coder:
         rows = rows_of(cluster)
         return rows if self.levels.n_rows == self.table.n_rows else rows[self.levels.distinct[rows]]
 
-    def _dims(self, cluster: Cluster) -> Array:
+    def _cells(self, cluster: Cluster, rows: Array, *, take: bool) -> _Cells:
         if cluster.dims is None:
-            return np.arange(self.table.n_columns)
-        return (
-            np.setdiff1d(cluster.dims, cluster.spanned_dims)
-            if cluster.spanned_dims
-            else cluster.dims
-        )
-
-    def _cell_bits(self, cluster: Cluster, rows: Array, *, take: bool) -> tuple[Array, Array]:
-        dims = self._dims(cluster)
+            assert cluster.basis is not None
+            dims = constrained_columns(cluster.basis / self._relative_lengths[:, None])
+        else:
+            dims = np.setdiff1d(cluster.dims, cluster.spanned_dims, assume_unique=True)
         if len(rows) < 2:  # stating where a lone row lies saves nothing on stating the row
-            return np.zeros((len(dims), self.levels.n_levels)), np.zeros(len(dims))
+            return _Cells(dims, np.zeros((len(dims), self.levels.n_levels)), np.zeros(len(dims)))
         counts = count_levels(self.codes, rows, dims, self.levels.n_levels, take=take)
         if cluster.dims is None:
-            return counts, self._flat_bits(rows, counts, len(dims) - cluster.n_dims)
-        return counts, self.profiles.fit(counts, dims).bits
+            return _Cells(dims, counts, self._flat_bits(rows, dims, counts, cluster.n_dims))
+        bits = self.profiles.fit(counts, dims).bits
+        if not self.chooses_columns:
+            return _Cells(dims, counts, bits)
+        ranked = np.argsort(-bits, kind="stable")
+        saved = bits[ranked].cumsum() - choice_bits(dims + 1, len(dims))
+        chosen = ranked[: saved.argmax() + 1]
+        return _Cells(chosen, counts[chosen], bits[chosen])
 
-    def _flat_bits(self, rows: Array, counts: Array, n_flat_dims: int) -> Array:
+    @property
+    def _relative_lengths(self) -> Array:
+        lengths = self.levels.scale.lengths
+        return lengths / lengths.min()
+
+    def _flat_bits(self, rows: Array, dims: Array, counts: Array, n_tight: int) -> Array:
         """By column, what a normal density with one variance across the flat saves."""
-        edges, n_values = self.levels.scale
-        sizes = counts.sum(axis=1)
-        dims = np.flatnonzero((sizes > 0) & (n_values.sum(axis=1) > 1))
+        scale, sizes = self.levels.scale, counts.sum(axis=1)
+        n_flat_dims = max(len(dims) - n_tight, 0)
+        bits = np.full(len(dims), -max(parameter_bits(len(rows)), 1) * (n_flat_dims + 2))
+        varies = (sizes > 0) & (scale.n_values[dims].sum(axis=1) > 1)
+        dims, counts, sizes = dims[varies], counts[varies], sizes[varies]
         n_flat_dims = min(n_flat_dims, len(dims) - 1)
-        bits = np.full(len(sizes), -parameter_bits(len(rows)) * (n_flat_dims + 2))
         if not len(dims) or len(rows) <= n_flat_dims + 2:
-            return np.minimum(bits, -1)
-        widths = np.diff(edges[dims]) / (edges[dims, -1:] - edges[dims, :1])
-        widths, weights = np.maximum(widths, 1e-15), counts[dims] / sizes[dims, None]
-        plain = (weights * (np.log2(widths) - self.profiles.log_shares[dims])).sum(axis=1)
+            return bits
+        weights = counts / sizes[:, None]
+        plain = weights * (np.log2(self.levels.widths[dims]) - self.profiles.log_shares[dims])
         # A value stands for an interval, or a flat through coarse values would seem exact.
-        blur = (weights * (widths / np.maximum(n_values[dims], 1)) ** 2).sum(axis=1) / 12
+        blur = (weights * self.levels.blur[dims]).sum(axis=1).mean()
         step = max(1, len(rows) // max(_FLAT_CELLS // len(dims), 20 * (n_flat_dims + 2)))
-        points = self.table.take(rows[::step])[:, dims] - edges[dims, 0]
-        own = _flat_entropies(points / (edges[dims, -1] - edges[dims, 0]), blur, n_flat_dims)
-        saved = plain - own
-        # The rows that fix the flat save nothing.
-        n_fixing = np.minimum(sizes[dims], n_flat_dims + 2) * (saved.sum() > 0)
-        bits[dims] += (sizes[dims] - n_fixing) * saved
+        points = scale.relative(self.table.take(rows[::step]))[:, dims]
+        saved = plain.sum(axis=1) - Slab.through(points, blur, n_flat_dims).entropies()
+        n_fixing = np.minimum(sizes, n_flat_dims + 2) * (saved.sum() > 0)  # these rows save nothing
+        bits[varies] += (sizes - n_fixing) * saved
         return bits
-
-
-def _flat_entropies(points: Array, blur: Array, n_flat_dims: int) -> Array:
-    """Bits a cell under probabilistic PCA, shared out by how well each column is determined."""
-    missing = np.isnan(points)
-    n_observed = np.maximum((~missing).sum(axis=0), 1)
-    filled = np.where(missing, np.nansum(points, axis=0) / n_observed, points)
-    for _ in range(12 if missing.any() else 1):
-        origin = filled.mean(axis=0)
-        offsets = filled - origin
-        along, axes = principal_axes(offsets, n_flat_dims)
-        fitted = offsets @ axes @ axes.T
-        filled = np.where(missing, origin + fitted, points)
-    n_rows, n_columns = points.shape
-    freedom = (n_rows - n_flat_dims - 1) * (n_columns - n_flat_dims) - missing.sum()
-    spread = offsets.var(axis=0) + blur
-    across = ((offsets - fitted) ** 2).sum() / freedom if freedom > 0 else spread.mean()
-    across += blur.mean()
-    along = np.maximum(along, across)
-    whole = np.log2(along).sum() + (n_columns - n_flat_dims) * np.log2(across)
-    variances = across + axes**2 @ (along - across)
-    precisions = (1 - axes**2 @ (1 - across / along)) / across
-    determined = np.log2(np.maximum(variances * precisions, 1)) + 1e-12
-    shared = (np.log2(variances).sum() - whole) * determined / determined.sum()
-    return 0.5 * (np.log2(2 * np.pi * np.e * variances) - shared)

@@ -9,8 +9,8 @@ from .evidence import TIGHT_BREADTH, Valley, deepest_dip, has_tight_cluster, is_
 from .growth import peel
 from .mixture import MIN_ROWS, Component, Mixture, fitted, refined, smoothed
 from .sample import Sample
+from .seeds import FULL_BUDGET, QUICK_BUDGET
 
-_QUICK_BUDGET, _FULL_BUDGET = 2e7, 1.5e9  # pairs of cells to count in looking for seeds
 _MAX_ROUNDS = 12
 _DOUBTFUL_BITS_PER_ROW, _DOUBTFUL_BITS_PER_COLUMN = 8, 30
 _BITS_PER_VALLEY = 12
@@ -27,7 +27,7 @@ def axis_mixture(sample: Sample, rival: Mixture) -> Mixture | None:
     has_diffuse_rival = rival.bits > 0 and is_diffuse(sample, rival)
     best = _improved(sample, best, search.divided(best.labels, is_thorough=False))
     if has_diffuse_rival and not has_tight_cluster(sample, best):
-        if rival.bits > best.bits or is_diffuse(sample, best):
+        if (rival.bits > best.bits or is_diffuse(sample, best)) and not _hides_tight_clusters(sample, rival):
             return None
     best = search.completed(best)
     if has_diffuse_rival and is_diffuse(sample, best) and rival.bits > 0.5 * best.bits:
@@ -71,9 +71,9 @@ class _Search:
             rows = np.flatnonzero(is_member)
             if any(np.count_nonzero(is_member != mask) <= len(rows) // 20 for mask in self.settled):
                 continue
-            found = peel(sample, rows, _QUICK_BUDGET, label < 0)
+            found = peel(sample, rows, QUICK_BUDGET, label < 0)
             if not found and is_thorough and label < 0 and sample.n_columns > 100:
-                found = peel(sample, rows, _FULL_BUDGET, label < 0)
+                found = peel(sample, rows, FULL_BUDGET, label < 0)
             if label >= 0 or (
                 is_thorough and not found
             ):  # a division that is undone is not tried again
@@ -81,6 +81,15 @@ class _Search:
             for members in found:
                 divided[members] = max(divided.max() + 1, n_labels)
         return divided
+
+
+def _hides_tight_clusters(sample: Sample, mixture: Mixture) -> bool:
+    """Whether a typical cluster is only a bundle, as when a table has hundreds of small ones."""
+    groups = sorted((rows for rows, _ in mixture.parts()), key=len)
+    labels = np.full(sample.n_rows, -1)
+    for label, rows in enumerate(found := peel(sample, groups[len(groups) // 2], QUICK_BUDGET, False)):
+        labels[rows] = label
+    return len(found) > 2 and has_tight_cluster(sample, fitted(sample, labels), TIGHT_BREADTH / 2)
 
 
 def _is_sliced(sample: Sample, mixture: Mixture) -> bool:
@@ -185,11 +194,11 @@ def _cut_at_valleys(sample: Sample, mixture: Mixture) -> Mixture:
 
 def _sides_of_a_valley(sample: Sample, rows: Array, dims: Array) -> list[Array]:
     counts = sample.count(rows)
-    valleys = sample.valleys(counts)[dims] * (sample.breadths(rows, dims) > TIGHT_BREADTH)
+    valleys = sample.levels.valleys(counts)[dims] * (sample.breadths(rows, dims) > TIGHT_BREADTH)
     if valleys.max() <= 0:
         return []
     dim = dims[valleys.round(6).argmax()]
-    in_pairs = [np.convolve(part[dim], [1, 1], "valid") for part in (counts, sample.widths)]
+    in_pairs = [np.convolve(part[dim], [1, 1], "valid") for part in (counts, sample.levels.widths)]
     level, codes = deepest_dip(in_pairs[0] / in_pairs[1])[0], sample.codes[rows, dim]
     sides = [rows[codes <= level], rows[(codes > level) & (codes < sample.n_levels)]]
     if min(map(len, sides)) < MIN_ROWS:

@@ -7,6 +7,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ...core.jit import Array
 from ...engines.flats import principal_axes
+from .sample import Sample
 
 _MAX_DEVIATIONS = 4
 _MAX_AXES = 40
@@ -16,33 +17,47 @@ _EXACT_UP_TO = 200  # rows or columns
 class Embedding(NamedTuple):
     """`variances` are along `axes`, as multiples of the most that independent columns give."""
 
+    dims: Array
     centre: Array
     factors: Array
     axes: Array
     variances: Array
 
     @classmethod
-    def of(cls, points: Array) -> "Embedding":
-        n_observed = np.maximum((~np.isnan(points)).sum(axis=0), 1)
-        centre = np.nansum(points, axis=0) / n_observed
-        deviations = np.sqrt(np.nansum((points - centre) ** 2, axis=0) / n_observed)
-        factors = (deviations > 1e-12) / np.maximum(deviations, 1e-12)
-        offsets = cls(centre, factors, centre, centre).standardised(points)
+    def of(cls, sample: Sample, dims: Array) -> "Embedding":
+        """That of those among `dims` that vary."""
+        cells = np.clip(sample.points[:, dims], *_fences(sample, dims))
+        is_missing, n_observed = np.isnan(cells), np.maximum(sample.counts[dims].sum(axis=1), 1)
+        cells[is_missing] = 0
+        centre = cells.sum(axis=0) / n_observed
+        cells -= centre
+        cells[is_missing] = 0
+        deviations = np.sqrt(np.einsum("ij,ij->j", cells, cells) / n_observed)
+        varies = deviations > 1e-13
+        n_axes = min(_MAX_AXES, sample.n_rows, varies.sum())
+        plain = cls(dims[varies], centre[varies], 1 / deviations[varies], centre, centre)
+        offsets = plain.standardised(sample.points)
         offsets -= offsets.mean(axis=0)
-        n_axes = min(_MAX_AXES, *points.shape)
-        if min(points.shape) <= _EXACT_UP_TO:
+        if not n_axes:
+            variances, axes = np.zeros(0), np.zeros((0, 0))
+        elif min(offsets.shape) <= _EXACT_UP_TO:
             variances, axes = principal_axes(offsets, n_axes)
         else:
-            _, values, axes = randomized_svd(
-                offsets.astype(np.float32), n_axes, n_iter=3, random_state=0
-            )
-            variances, axes = values**2.0 / len(points), axes.T.astype(np.float64)
-        by_chance = (1 + np.sqrt(np.count_nonzero(factors) / len(points))) ** 2  # Marchenko-Pastur
-        return cls(centre, factors, axes, variances / by_chance)
+            _, values, rows = randomized_svd(offsets.astype(np.float32), n_axes, n_iter=3, random_state=0)
+            variances, axes = values**2 / len(offsets), rows.T.astype(np.float64)
+        by_chance = (1 + np.sqrt(varies.sum() / len(offsets))) ** 2  # Marchenko-Pastur
+        return plain._replace(axes=axes, variances=variances / by_chance)
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.variances > 1e-10))
 
     def standardised(self, points: Array) -> Array:
         """A missing cell takes its column's mean, and a far outlier is drawn in."""
-        scores = ((points - self.centre) * self.factors).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        scores = points.take(self.dims, axis=1)
+        scores -= self.centre
+        scores *= self.factors
+        scores.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS, out=scores)
         scores[np.isnan(scores)] = 0
         return scores
 
@@ -51,3 +66,14 @@ class Embedding(NamedTuple):
 
     def __call__(self, points: Array) -> Array:
         return self.standardised(points) @ self.axes
+
+
+def _fences(sample: Sample, dims: Array) -> tuple[Array, Array]:
+    """Limits that keep a few wild values from setting a column's scale."""
+    below, edges = sample.shares[dims].cumsum(axis=1), sample.edges[dims]
+    low, high = (
+        edges[np.arange(len(dims)), np.minimum((below < share).sum(axis=1), sample.n_levels)]
+        for share in (0.05, 0.95)
+    )
+    reach = np.where(sample.is_background[dims].any(axis=1) | (high <= low), 1, 3 * (high - low))
+    return low - reach, high + reach

@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from ...core.jit import Array
 from ...engines.coding import BITS_PER_NAT, parameter_bits
+from ...engines.slab import filled
 from .mixture import Mixture
 from .sample import Sample
 
@@ -97,8 +98,8 @@ def is_diffuse(sample: Sample, mixture: Mixture) -> bool:
     return breadth > TIGHT_BREADTH and (n_dims > _MANY_DIMS or correlation > _MAX_CORRELATION)
 
 
-def has_tight_cluster(sample: Sample, mixture: Mixture) -> bool:
-    return any(_breadth(sample, *part) < 1 / 3 for part in mixture.parts())
+def has_tight_cluster(sample: Sample, mixture: Mixture, breadth: float = 1 / 3) -> bool:
+    return any(_breadth(sample, *part) < breadth for part in mixture.parts())
 
 
 def _breadth(sample: Sample, rows: Array, dims: Array) -> float:
@@ -106,13 +107,6 @@ def _breadth(sample: Sample, rows: Array, dims: Array) -> float:
     counts = sample.count(rows, dims)
     is_tied = (counts * (sample.scale.n_values[dims] == 1)).max(axis=1) > counts.sum(axis=1) / 2
     return float(np.median(np.maximum(sample.breadths(rows, dims), 0.5 * is_tied)))
-
-
-def filled(points: Array) -> Array:
-    """The rows, with each missing cell at its column's mean."""
-    is_missing = np.isnan(points)
-    means = np.nansum(points, axis=0) / np.maximum((~is_missing).sum(axis=0), 1)
-    return np.where(is_missing, means, points)
 
 
 def scatter(points: Array) -> Array:

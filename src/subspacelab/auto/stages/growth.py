@@ -34,7 +34,7 @@ def peel(sample: Sample, rows: Array, budget: float, is_noise: bool) -> list[Arr
     group, found, n_failures = _Group(sample, rows, is_noise), [], 0.0
     is_spent = np.zeros(sample.n_rows, bool)
     correlated: list[set[int]] = []
-    for seed in seeds_in(sample, rows, sample.count(rows), budget):
+    for seed in seeds_in(sample, rows, budget):
         if any(dims.issuperset(seed.dims) for dims in correlated):
             continue
         inside = rows[seed.holds(sample.codes, rows).all(axis=1)]

@@ -18,6 +18,7 @@ from .evidence import Valley, rounder, scatter
 
 _MIN_AXES, _MAX_AXES = 12, 20
 _MAX_PIECES = 40
+_N_RUNS = 5
 _TAIL = 8  # degrees of freedom of the components' t distributions
 _PRIOR_ROWS_PER_AXIS = 2
 _MAX_VALLEY = 0.7  # the density between two clusters, as a share of the lower peak
@@ -62,14 +63,36 @@ class LooseModel(NamedTuple):
 
 
 def loose_model(points: Array, embedding: Embedding, rng: np.random.Generator) -> LooseModel | None:
-    """Two or more clusters with valleys between them, if there are such."""
-    embedding = embedding.first(_MAX_AXES)
-    embedding = embedding.first(max(_MIN_AXES, np.count_nonzero(embedding.variances > 1)))
+    """Two or more clusters with valleys between them, if there are such.
+
+    One run may join too much or too little, so it is the one that agrees best with the others.
+    """
+    n_axes = np.clip(np.count_nonzero(embedding.variances > 1), _MIN_AXES, _MAX_AXES)
+    embedding = embedding.first(n_axes)
     points = embedding(points)
     n_pieces = min(_MAX_PIECES, int(0.7 * np.sqrt(len(points))))
-    n_pieces = min(n_pieces, len(np.unique(points.round(6), axis=0)))
+    n_pieces = min(n_pieces, len(np.unique(points.round(6), axis=0))) if embedding.rank else 0
     if n_pieces < 2:
         return None
+    runs: list[Clouds] = []
+    for attempt in range(_N_RUNS):
+        if attempt == 2 and not runs:
+            return None
+        runs += filter(None, [_one_run(points, n_pieces, rng)])
+    labels = [clouds.assign(points) for clouds in runs]
+    agreement = [sum(_agreement(one, other) for other in labels) for one in labels]
+    return LooseModel(embedding, runs[int(np.argmax(agreement))])
+
+
+def _agreement(first: Array, second: Array) -> float:
+    """The Jaccard index of the pairs of rows that two labellings put together."""
+    both, one, other = (
+        (np.bincount(labels) ** 2).sum() for labels in (first * _MAX_PIECES + second, first, second)
+    )
+    return both / (one + other - both)
+
+
+def _one_run(points: Array, n_pieces: int, rng: np.random.Generator) -> Clouds | None:
     pieces = KMeans(n_pieces, n_init=1, max_iter=20, random_state=rng.integers(2**31))
     labels = pieces.fit_predict(points)
     while True:
@@ -81,7 +104,7 @@ def loose_model(points: Array, embedding: Embedding, rng: np.random.Generator) -
         if not labels.any():
             return None
         if labels.max() + 1 == n_before:
-            return LooseModel(embedding, clouds)
+            return clouds
 
 
 def _joined(points: Array, labels: Array) -> Array:

@@ -8,7 +8,7 @@ from ...core.clustering import rows_by_label
 from ...core.jit import Array, kernel, read_only
 from ...core.progress import checkpoint
 from ...engines.coding import choice_bits, subset_bits
-from ...engines.valleys import resolved_bits
+from ...engines.ledger import Ledger
 from .sample import Sample
 
 MIN_ROWS = 4
@@ -88,10 +88,7 @@ def fitted(sample: Sample, labels: Array, tight: float = _TIGHT) -> Mixture:
     fits = [sample.profiles.fit(histograms, sample.dims) for histograms in counts]
     claims, pool = claim_columns(sample, counts, [fit.bits for fit in fits], tight)
     background = smoothed(pool, sample.shares)
-    used = np.flatnonzero(claims.any(axis=0))
-    taken = (sample.counts - pool)[used]
-    column_bits, bits, parts = np.zeros(sample.n_columns), 0.0, []
-    column_bits[used] = sample.profiles.remainder_bits(sample.counts[used], taken, used)
+    ledger, bits = Ledger(sample.levels, sample.counts, sample.profiles, sample.valleys), 0.0
     kept = np.flatnonzero(claims.any(axis=1))
     n_noise = sample.n_rows - sum(len(groups[group]) for group in kept)
     components, labels, n_left = [], np.full(sample.n_rows, -1), sample.n_rows
@@ -101,13 +98,11 @@ def fitted(sample: Sample, labels: Array, tight: float = _TIGHT) -> Mixture:
         own = sample.profiles.probabilities(counts[group][dims], dims, fit)
         components.append(Component.of(dims, own, background[dims], np.log2(size / (n_noise + 1))))
         labels[groups[group]] = label
-        parts.append((dims, counts[group][dims]))
-        column_bits[dims] += fit.bits
-        bits -= subset_bits(len(dims), sample.n_columns)
+        ledger.take(dims, counts[group][dims], fit.bits)
+        bits += fit.bits.sum() - subset_bits(len(dims), sample.n_columns)
         bits -= choice_bits(size, n_left) + np.log2(sample.n_rows)
         n_left -= size
-    resolved = resolved_bits(sample.own_valleys, parts, sample.counts, sample.widths)
-    bits += (column_bits + np.clip(column_bits, 0, resolved)).sum()
+    bits += ledger.shared_bits().sum()
     return Mixture(components, labels, float(bits), names[kept])
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ...core.cluster import Cluster
 from ...core.clustering import rows_by_label
@@ -15,10 +16,10 @@ from .axis import axis_mixture
 from .embedding import Embedding
 from .loose import LooseModel, loose_model
 from .mixture import Mixture, assign, fitted
-from .oriented import FlatModel, FlatSearch
+from .oriented import Sheet, place_on, sheet_of_all, sheets_in
 from .sample import Sample
 
-_EMBEDDED_ROWS = 3000
+_EMBEDDED_ROWS, _EMBEDDED_CELLS = (1500, 3000), 3_000_000
 _MIN_ROWS = 8
 _BLOCK_CELLS = 1 << 20
 _CONTAINED = 0.8  # the share of a group's rows, and of a cluster's columns, that makes it a part
@@ -32,7 +33,7 @@ class Model(NamedTuple):
     """
 
     scale: Scale
-    flats: FlatModel
+    sheets: list[Sheet]
     mixture: Mixture
     loose: LooseModel | None
     within: Array
@@ -44,7 +45,7 @@ class Model(NamedTuple):
         return np.concatenate(run_each(lambda rows: self._assign(table, rows, codes[rows]), blocks))
 
     def _assign(self, table: Table, rows: slice, codes: Array) -> Array:
-        n_flats = len(self.flats.slabs)
+        n_flats = len(self.sheets)
         if not n_flats and not self.loose:
             return assign(self.mixture.components, codes, np.arange(len(codes)))
         points = self.scale.relative(table.take(rows))
@@ -55,17 +56,17 @@ class Model(NamedTuple):
             groups[np.isnan(points).all(axis=1)] = -1
         else:
             groups = assign(self.mixture.components, codes, np.arange(len(codes)))
-        on_flats = self.flats.assign(points, codes)
+        on_flats = place_on(self.sheets, points, codes)
         return np.where((on_flats >= 0) | (groups < 0), on_flats, groups + n_flats)
 
     def clusters(self, groups: Array) -> list[Cluster]:
         """The clusters, largest first. A group that is only where others overlap is not one."""
-        n_flats, members = len(self.flats.slabs), rows_by_label(groups, len(self.within))
+        n_flats, members = len(self.sheets), rows_by_label(groups, len(self.within))
         dims = [None] * n_flats + [component.dims for component in self.mixture.components]
         clusters = {}
         for group, rows in enumerate(members):
             if group < n_flats:
-                clusters[group] = self.flats.flat(group, self.scale).cluster(rows)
+                clusters[group] = self.sheets[group].flat(self.scale).cluster(rows)
                 continue
             outer = [dims[parent] for parent in np.flatnonzero(self.within[group])]
             if len(outer) < 2 or len(np.setdiff1d(dims[group], np.concatenate(outer))) > 1:
@@ -86,40 +87,47 @@ class Model(NamedTuple):
 def fit_model(table: Table, rng: np.random.Generator) -> Model:
     sample = Sample.of(table, rng)
     report("Looking for flats")
-    few = sample.at_most(_EMBEDDED_ROWS, rng)
-    embedding = Embedding.of(few.points)
-    search = FlatSearch(few, embedding, rng)
-    flats, rest = search.flats(), sample
-    if flats.slabs:
-        rest = sample.part(np.flatnonzero(flats.assign(sample.points, sample.codes) < 0))
-    mixture, loose = Mixture([], np.full(rest.n_rows, -1), 0.0, np.arange(0)), None
-    if rest.n_rows >= _MIN_ROWS:
-        report("Looking for loose clusters")
-        others = rest.at_most(_EMBEDDED_ROWS, rng) if flats.slabs else few
-        loose = loose_model(
-            others.points, Embedding.of(others.points) if flats.slabs else embedding, rng
-        )
-        if loose:
-            mixture = fitted(rest, loose.assign(rest.points), tight=1.0)
-        if tight := axis_mixture(rest, mixture):
-            mixture, loose = tight, None
-    if not flats.slabs and not mixture.components:
-        flats = search.one_flat()
-    n_flats = len(flats.slabs)
-    within = np.zeros((n_flats + len(mixture.components),) * 2, bool)
-    within[:n_flats, :n_flats] = _flats_within(flats, few)
-    if not loose:
-        within[n_flats:, n_flats:] = _components_within(mixture, rest)
-    return Model(sample.scale, flats, mixture._replace(labels=np.arange(0)), loose, within)
+    few = sample.at_most(_n_embedded(table), rng)
+    embedding = Embedding.of(few, few.dims)
+    sheets = sheets_in(few, embedding, rng)
+    if sheets:
+        rest = sample.part(np.flatnonzero(place_on(sheets, sample.points, sample.codes) < 0))
+        mixture, loose = _axis_or_loose(rest, rest.at_most(_n_embedded(table), rng), None, rng)
+    else:
+        rest = sample
+        mixture, loose = _axis_or_loose(sample, few, embedding, rng)
+        sheets = [] if mixture.components else sheet_of_all(few, embedding)
+    within = block_diag(
+        _sheets_within(sheets, few), _components_within(mixture, rest) & (loose is None)
+    )
+    return Model(sample.scale, sheets, mixture._replace(labels=np.arange(0)), loose, within)
 
 
-def _flats_within(flats: FlatModel, sample: Sample) -> Array:
-    dims = np.array([slab.n_flat_dims for slab in flats.slabs])
-    within = dims[:, None] < dims
+def _n_embedded(table: Table) -> int:
+    return int(np.clip(_EMBEDDED_CELLS // table.n_columns, *_EMBEDDED_ROWS))
+
+
+def _axis_or_loose(
+    sample: Sample, few: Sample, embedding: Embedding | None, rng: np.random.Generator
+) -> tuple[Mixture, LooseModel | None]:
+    mixture = Mixture([], np.full(sample.n_rows, -1), 0.0, np.arange(0))
+    if sample.n_rows < _MIN_ROWS:
+        return mixture, None
+    report("Looking for loose clusters")
+    if loose := loose_model(few.points, embedding or Embedding.of(few, few.dims), rng):
+        mixture = fitted(sample, loose.assign(sample.points), tight=1.0)
+    tight = axis_mixture(sample, mixture)
+    return (tight, None) if tight else (mixture, loose)
+
+
+def _sheets_within(sheets: list[Sheet], sample: Sample) -> Array:
+    """A flat is inside another if it is tight in more directions, and its rows fit."""
+    n_tight = np.array([len(sheet.factors) - sheet.slab.n_flat_dims for sheet in sheets])
+    within = n_tight[:, None] > n_tight
     if within.any():
-        fits = flats.scores(sample.points, sample.codes) > 0
-        labels = flats.assign(sample.points, sample.codes)
-        for label, rows in enumerate(rows_by_label(labels, len(dims))):
+        fits = np.array([sheet.scores(sample.points, sample.codes) > 0 for sheet in sheets])
+        labels = place_on(sheets, sample.points, sample.codes)
+        for label, rows in enumerate(rows_by_label(labels, len(sheets))):
             within[label] &= fits[:, rows].sum(axis=1) > _CONTAINED * len(rows)
     return within
 

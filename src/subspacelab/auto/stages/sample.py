@@ -8,7 +8,6 @@ from ...core.jit import Array
 from ...core.table import Table
 from ...engines.levels import count_levels, levels_of
 from ...engines.profiles import Profiles
-from ...engines.valleys import valley_bits
 
 _MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 20_000, 4_000, 2_000_000
 
@@ -17,7 +16,7 @@ class Sample:
     """Some rows of a table, as levels and as `points`."""
 
     def __init__(self, table: Table, rows: Array) -> None:
-        levels = levels_of(table)
+        self.levels = levels = levels_of(table)
         self.table, self.rows, self.codes = table, rows, levels.codes[rows]
         self.scale, self.n_levels = levels.scale, levels.n_levels
         self.n_rows, self.n_columns = self.codes.shape
@@ -44,17 +43,9 @@ class Sample:
     def profiles(self) -> Profiles:
         return Profiles(self.shares, pure=True)
 
-    def valleys(self, counts: Array) -> Array:
-        """The bits that each continuous column's histogram saves by having several humps."""
-        return valley_bits(counts, self.widths) * levels_of(self.table).is_continuous
-
     @cached_property
-    def own_valleys(self) -> Array:
-        return self.valleys(self.counts)
-
-    @cached_property
-    def widths(self) -> Array:
-        return self.scale.widths
+    def valleys(self) -> Array:
+        return self.levels.valleys(self.counts)
 
     @cached_property
     def edges(self) -> Array:

@@ -3,15 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
+from ...core.clustering import rows_by_label
 from ...core.jit import Array, halted, summing_kernel
 from ...core.threads import run_chunks
 from .sample import Sample
 
+QUICK_BUDGET, FULL_BUDGET = 2e7, 1.5e9  # pairs of cells to count
 _GRID = 32
+_MAX_BLOCK = 40
 _PAIR_OVERHEAD = 700  # looking over one pair's grid takes as long as counting so many rows
 _MAX_ROWS = 3000
-_MIN_SURPRISE = 3.3  # in standard deviations
+_MIN_SURPRISE, _SURE_SURPRISE = 3.3, 5.0  # in standard deviations
 _MAX_CROWDING = 1.3  # one normal density has 1.7
 _MAX_SEEDS = 400
 
@@ -29,16 +33,26 @@ class Seed(NamedTuple):
         return (cells >= self.low) & (cells < self.high)
 
 
-def seeds_in(sample: Sample, rows: Array, counts: Array, budget: float) -> list[Seed]:
+def seeds_in(sample: Sample, rows: Array, budget: float) -> list[Seed]:
     """Seeds, the most promising first. `budget` bounds the pairs of cells that are counted."""
-    rows = rows[:: -(-len(rows) // _MAX_ROWS)]
-    n_scanned = int(np.sqrt(2 * budget / (len(rows) + _PAIR_OVERHEAD)))
-    dims = np.flatnonzero((counts > 0).sum(axis=1) > 1)
-    if len(dims) > n_scanned:
-        narrow = [sample.n_levels // 16, sample.n_levels // 8]
-        heights = np.max([_bumps(sample, counts, width).max(axis=1) for width in narrow], axis=0)
-        dims = np.sort(dims[np.argsort(-heights[dims].round(6), kind="stable")[:n_scanned]])
-    return _majorities(sample, counts) + _crowded_pairs(sample, rows, dims)
+    counts = sample.count(rows)
+    dims, surprises, windows = _crowded_pairs(sample, rows, counts, budget)
+    first, second = np.nonzero(surprises)
+    best = np.argsort(-surprises[first, second], kind="stable")[:_MAX_SEEDS]
+    seeds, merged = _majorities(sample, counts), max(1, sample.n_levels // _GRID)
+    for pair in np.column_stack([first, second])[best]:
+        scale, *corner = windows[tuple(pair)].tolist()
+        low = merged * np.array(corner) << scale
+        seeds.append(Seed(dims[pair], low, low + (2 * merged << scale)))
+    return seeds
+
+
+def related_columns(sample: Sample, rows: Array) -> list[Array]:
+    """Small sets of columns that depend on each other among these rows, and on no others."""
+    dims, surprises, _ = _crowded_pairs(sample, rows, sample.count(rows), QUICK_BUDGET)
+    labels = connected_components(surprises > _SURE_SURPRISE, directed=False)[1]
+    blocks = [dims[members] for members in rows_by_label(labels)] if len(dims) else []
+    return [block for block in blocks if 1 < len(block) < min(sample.n_columns, _MAX_BLOCK)]
 
 
 def _bumps(sample: Sample, counts: Array, width: int) -> Array:
@@ -81,14 +95,24 @@ def _majorities(sample: Sample, counts: Array) -> list[Seed]:
     return seeds
 
 
-def _crowded_pairs(sample: Sample, rows: Array, dims: Array) -> list[Seed]:
-    if len(dims) < 2:
-        return []
+def _crowded_pairs(sample: Sample, rows: Array, counts: Array, budget: float) -> tuple[Array, Array, Array]:
+    """The columns that were scanned; for each pair, its best window's surprise; and that window's
+    scale and corner. If the budget does not cover all columns, it goes to the bumpiest.
+    """
+    rows = rows[:: len(rows) // _MAX_ROWS + 1]
+    n_scanned = int(np.sqrt(2 * budget / (len(rows) + _PAIR_OVERHEAD)))
+    dims = np.flatnonzero((counts > 0).sum(axis=1) > 1)
+    if len(dims) > n_scanned:
+        narrow = [sample.n_levels // 16, sample.n_levels // 8]
+        heights = np.max([_bumps(sample, counts, width).max(axis=1) for width in narrow], axis=0)
+        dims = np.sort(dims[np.argsort(-heights[dims].round(6), kind="stable")[:n_scanned]])
     side = min(_GRID, sample.n_levels)
     merged = sample.n_levels // side
     columns = np.ascontiguousarray(sample.codes[rows][:, dims].T // np.uint8(merged))
     surprises = np.zeros((len(dims), len(dims)), np.float32)
     windows = np.zeros((len(dims), len(dims), 3), np.uint8)
+    if len(dims) < 2:
+        return dims, surprises, windows
     grain = 1 + 400_000 // (len(dims) * (len(rows) + _PAIR_OVERHEAD))
     scratch = side, _root_shares(columns, side)
 
@@ -97,14 +121,7 @@ def _crowded_pairs(sample: Sample, rows: Array, dims: Array) -> list[Seed]:
         _scan_pairs(start, stop, halt, columns, *scratch, grid, strip, surprises, windows)
 
     run_chunks(scan, len(dims), grain=grain)
-    first, second = np.nonzero(surprises > _MIN_SURPRISE)
-    best = np.argsort(-surprises[first, second], kind="stable")[:_MAX_SEEDS]
-    seeds = []
-    for pair in np.column_stack([first, second])[best]:
-        scale, *corner = windows[tuple(pair)].tolist()
-        low = merged * np.array(corner) << scale
-        seeds.append(Seed(dims[pair], low, low + (2 * merged << scale)))
-    return seeds
+    return dims, surprises, windows
 
 
 def _root_shares(columns: Array, side: int) -> Array:
@@ -114,7 +131,7 @@ def _root_shares(columns: Array, side: int) -> Array:
     for scale in range(roots.shape[1]):
         roots[:, scale, : counts.shape[1] - 1] = counts[:, :-1] + counts[:, 1:]
         counts = counts[:, ::2] + counts[:, 1::2]
-    return np.sqrt(roots / np.float32(np.sqrt(columns.shape[1])) ** 2)
+    return np.sqrt(roots / columns.shape[1])
 
 
 @summing_kernel

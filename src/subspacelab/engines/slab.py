@@ -4,28 +4,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import Array
-from ...engines.coding import BITS_PER_NAT
-from ...engines.flats import principal_axes
+from ..core.jit import Array
+from .coding import BITS_PER_NAT
+from .flats import principal_axes
 
 
 class Slab(NamedTuple):
-    """Probabilistic PCA: variances `along` the `axes`, and one variance `across` them.
-
-    `prior` is the log odds of a row being on it rather than noise.
-    """
+    """Probabilistic PCA: variances `along` the `axes`, and one variance `across` them."""
 
     origin: Array
     axes: Array
     along: Array
     across: float
-    prior: float = 0.0
 
     @classmethod
-    def through(cls, points: Array, blur: float, n_dims: int, *, at_most: bool = False) -> "Slab":
-        """The slab of `n_dims` through complete rows, whose values are uncertain by a variance of
-        `blur`. With `at_most`, its dimension is where the rows' variances drop most.
+    def through(
+        cls, points: Array, blur: float, n_dims: int, start: "Slab | None" = None, *, at_most: bool = False
+    ) -> "Slab":
+        """The slab of `n_dims` through rows whose values are uncertain by a variance of `blur`.
+
+        With `at_most`, its dimension is where the rows' variances drop most. Missing cells are
+        filled in by turns, at first from `start`.
         """
+        n_missing = np.count_nonzero(np.isnan(points))
+        if not n_missing:
+            return cls._through(points, blur, n_dims, at_most)
+        slab = start or cls._through(filled(points), blur, n_dims, at_most)
+        for _ in range(4 if start else 12):
+            slab = cls._through(slab.completed(points), blur, n_dims, at_most)
+        # The filled cells lie exactly on the flat, and so make it seem thinner.
+        observed = 1 - n_missing / (len(points) * (points.shape[1] - slab.n_flat_dims))
+        across = slab.across / max(observed, 1e-3)
+        return slab._replace(along=np.maximum(slab.along, across), across=across)
+
+    @classmethod
+    def _through(cls, points: Array, blur: float, n_dims: int, at_most: bool) -> "Slab":
         n_rows, n_columns = points.shape
         origin = points.mean(axis=0)
         variances, axes = principal_axes(points - origin, n_dims + at_most)
@@ -58,6 +71,16 @@ class Slab(NamedTuple):
         squares = np.minimum(squares, usual) + usual * np.log(np.maximum(squares / usual, 1))
         return BITS_PER_NAT * (squares + volumes + n_observed * np.log(2 * np.pi * self.across)) / 2
 
+    def entropies(self) -> Array:
+        """The bits of a typical row, shared out so that well-determined columns cost least."""
+        squares, n_across = self.axes**2, len(self.axes) - self.n_flat_dims
+        whole = np.log2(self.along).sum() + n_across * np.log2(self.across)
+        variances = self.across + squares @ (self.along - self.across)
+        precisions = (1 - squares @ (1 - self.across / self.along)) / self.across
+        determined = np.log2(np.maximum(variances * precisions, 1)) + 1e-12
+        shared = (np.log2(variances).sum() - whole) * determined / determined.sum()
+        return 0.5 * (np.log2(2 * np.pi * np.e * variances) - shared)
+
     def completed(self, points: Array) -> Array:
         """The rows, with each missing cell where the flat expects it."""
         return np.where(
@@ -80,3 +103,16 @@ class Slab(NamedTuple):
             places[gapped] = np.linalg.solve(systems, projected[gapped, :, None])[..., 0]
             volumes[gapped] = np.linalg.slogdet(systems)[1] - np.log(pull).sum()
         return places, volumes
+
+
+def filled(points: Array) -> Array:
+    """The rows, with each missing cell at its column's mean."""
+    is_missing = np.isnan(points)
+    means = np.nansum(points, axis=0) / np.maximum((~is_missing).sum(axis=0), 1)
+    return np.where(is_missing, means, points)
+
+
+def constrained_columns(basis: Array, uncertainty: float = 0.0) -> Array:
+    """The columns that a flat does not simply run along, if each slope has this variance."""
+    across = 1 - (np.linalg.qr(basis)[0] ** 2).sum(axis=1)
+    return np.flatnonzero(across > 1e-9 + 16 * uncertainty * (len(basis) - basis.shape[1]))

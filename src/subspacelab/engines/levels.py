@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..core.jit import Array, kernel, read_only
+from ..core.jit import Array, bit, kernel, popcount, read_only
 from ..core.table import Table
 from ..core.threads import run_chunks
 from .valleys import valley_bits
@@ -20,11 +20,13 @@ _CHANCE_OF_A_TWIN = 0.05
 class Scale(NamedTuple):
     """Where each column's levels end. Equal values share a level, so some levels stay empty.
 
-    `edges` is columns x (levels + 1). `n_values` counts the different values in each level.
+    `edges` is columns x (levels + 1). `n_values` counts the different values in each level,
+    and `centres` holds the middle one.
     """
 
     edges: Array
     n_values: Array
+    centres: Array
 
     @classmethod
     def of(cls, sample: Array, n_levels: int) -> "Scale":
@@ -45,7 +47,10 @@ class Scale(NamedTuple):
         low, high = low - margin, high + margin
         inner = np.where(n_below == 0, low, np.where(n_below >= n_observed, high, inner))
         n_values = _tally(np.where(is_first, level, n_levels), n_levels + 1)[:, :-1]
-        return cls(np.nan_to_num(np.hstack([low, inner, high])), n_values)
+        ends = np.hstack([np.zeros_like(n_observed), n_below, n_observed])
+        middles = np.minimum((ends[:, :-1] + ends[:, 1:]) // 2, n_observed - 1)
+        centres = np.nan_to_num(np.take_along_axis(ordered, middles, axis=1))
+        return cls(np.nan_to_num(np.hstack([low, inner, high])), n_values, centres)
 
     @property
     def n_levels(self) -> int:
@@ -108,6 +113,32 @@ class Levels:
         """The variance of the interval that one value stands for in each level, in those units."""
         return (self.widths / np.maximum(self.scale.n_values, 1)) ** 2 / 12
 
+    @cached_property
+    def edges(self) -> Array:
+        """The levels' edges, as shares of their column's range."""
+        return self.scale.relative(self.scale.edges.T).T
+
+    @cached_property
+    def bulk(self) -> tuple[Array, Array]:
+        """Where the middle nine tenths of each column start and stop, in those units; or where all
+        of it does, if most of it is one value. A few wild values do not move these.
+        """
+        below, dims = self.shares.cumsum(axis=1), np.arange(len(self.shares))
+        low, high = (self.edges[dims, (below < share).sum(axis=1)] for share in (0.05, 0.95))
+        is_tied = (self.shares.max(axis=1) > 0.5) | (high <= low)
+        return np.where(is_tied, 0, low), np.where(is_tied, 1, high)
+
+    @cached_property
+    def fences(self) -> tuple[Array, Array]:
+        """Limits that draw wild values in, so that they do not set a column's scale."""
+        low, high = self.bulk
+        return 4 * low - 3 * high, 4 * high - 3 * low
+
+    @cached_property
+    def centres(self) -> Array:
+        """Each level's middle value, within the fences."""
+        return self.scale.relative(self.scale.centres.T).clip(*self.fences).T
+
     def valleys(self, counts: Array) -> Array:
         """What each column's histogram saves by having several humps. A column with a value so
         common that it outgrows a level has humps by its nature, and gets zero.
@@ -153,17 +184,16 @@ def _count_levels(codes: Array, rows: Array, dims: Array, take: bool, counts: Ar
 @kernel
 def _encode(points: Array, starts: Array, codes: Array) -> None:
     n_levels = starts.shape[1]
-    for dim in range(points.shape[1]):
-        for row in range(len(points)):
+    for row in range(len(points)):
+        for dim in range(points.shape[1]):
             codes[row, dim] = 0
-        step = n_levels >> 1
-        while step:  # a bisection of all rows in step, so that none waits for its own last load
-            for row in range(len(points)):
-                level = codes[row, dim]
-                is_above = points[row, dim] > starts[dim, np.uintp(level + step)]
-                codes[row, dim] = level + step * is_above
-            step >>= 1
-        for row in range(len(points)):
+        # A bisection in all columns in step, and without branches, so that the loads overlap.
+        for shift in range(popcount(np.uint64(n_levels - 1)) - 1, -1, -1):
+            for dim in range(points.shape[1]):
+                level = np.uintp(codes[row, dim])
+                is_above = points[row, dim] > starts[dim, level | bit(shift)]
+                codes[row, dim] = level | np.uintp(is_above) << np.uintp(shift)
+        for dim in range(points.shape[1]):
             if np.isnan(points[row, dim]):
                 codes[row, dim] = n_levels
 

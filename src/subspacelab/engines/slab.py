@@ -19,7 +19,13 @@ class Slab(NamedTuple):
 
     @classmethod
     def through(
-        cls, points: Array, blur: float, n_dims: int, start: "Slab | None" = None, *, at_most: bool = False
+        cls,
+        points: Array,
+        blur: float,
+        n_dims: int,
+        start: "Slab | None" = None,
+        *,
+        at_most: bool = False,
     ) -> "Slab":
         """The slab of `n_dims` through rows whose values are uncertain by a variance of `blur`.
 

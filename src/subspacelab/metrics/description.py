@@ -75,6 +75,7 @@ class _Coder:
         self.table, self.clustering, self.chooses_columns = table, clustering, chooses_columns
         self.levels = levels_of(table)
         self.codes, self.profiles = self.levels.codes, Profiles(self.levels.shares)
+        self.spans = self.levels.bulk[1] - self.levels.bulk[0]
         self.is_covered, self.n_covered = np.zeros(table.n_rows, bool), 0
 
     def gain(self) -> Gain:
@@ -85,7 +86,9 @@ class _Coder:
         if overlaps:  # a shared cell goes to the cluster that is worth more alone
             order = np.argsort([-self._worth_alone(c) for c in clustering], kind="stable")
             self.codes = self.codes.copy()
-        ledger = Ledger(self.levels, self.levels.counts, self.profiles, self.levels.valleys(self.levels.counts))
+        ledger = Ledger(
+            self.levels, self.levels.counts, self.profiles, self.levels.valleys(self.levels.counts)
+        )
         columns = np.zeros((len(clustering), n_columns))
         subspace_bits, row_bits, alone = np.zeros((3, len(clustering)))
         for position in order:
@@ -127,7 +130,8 @@ class _Coder:
     def _cells(self, cluster: Cluster, rows: Array, *, take: bool) -> _Cells:
         if cluster.dims is None:
             assert cluster.basis is not None
-            dims = constrained_columns(cluster.basis / self._relative_lengths[:, None])
+            units = self.levels.scale.lengths * self.spans
+            dims = constrained_columns(cluster.basis * (units.min() / units)[:, None])
         else:
             dims = np.setdiff1d(cluster.dims, cluster.spanned_dims, assume_unique=True)
         if len(rows) < 2:  # stating where a lone row lies saves nothing on stating the row
@@ -143,11 +147,6 @@ class _Coder:
         chosen = ranked[: saved.argmax() + 1]
         return _Cells(chosen, counts[chosen], bits[chosen])
 
-    @property
-    def _relative_lengths(self) -> Array:
-        lengths = self.levels.scale.lengths
-        return lengths / lengths.min()
-
     def _flat_bits(self, rows: Array, dims: Array, counts: Array, n_tight: int) -> Array:
         """By column, what a normal density with one variance across the flat saves."""
         scale, sizes = self.levels.scale, counts.sum(axis=1)
@@ -158,12 +157,14 @@ class _Coder:
         n_flat_dims = min(n_flat_dims, len(dims) - 1)
         if not len(dims) or len(rows) <= n_flat_dims + 2:
             return bits
-        weights = counts / sizes[:, None]
-        plain = weights * (np.log2(self.levels.widths[dims]) - self.profiles.log_shares[dims])
+        weights, spans = counts / sizes[:, None], self.spans[dims]
+        plain = weights * (
+            np.log2(self.levels.widths[dims] / spans[:, None]) - self.profiles.log_shares[dims]
+        )
         # A value stands for an interval, or a flat through coarse values would seem exact.
-        blur = (weights * self.levels.blur[dims]).sum(axis=1).mean()
+        blur = ((weights * self.levels.blur[dims]).sum(axis=1) / spans**2).mean()
         step = max(1, len(rows) // max(_FLAT_CELLS // len(dims), 20 * (n_flat_dims + 2)))
-        points = scale.relative(self.table.take(rows[::step]))[:, dims]
+        points = scale.relative(self.table.take(rows[::step]))[:, dims] / spans
         saved = plain.sum(axis=1) - Slab.through(points, blur, n_flat_dims).entropies()
         n_fixing = np.minimum(sizes, n_flat_dims + 2) * (saved.sum() > 0)  # these rows save nothing
         bits[varies] += (sizes - n_fixing) * saved

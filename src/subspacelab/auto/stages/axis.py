@@ -27,7 +27,9 @@ def axis_mixture(sample: Sample, rival: Mixture) -> Mixture | None:
     has_diffuse_rival = rival.bits > 0 and is_diffuse(sample, rival)
     best = _improved(sample, best, search.divided(best.labels, is_thorough=False))
     if has_diffuse_rival and not has_tight_cluster(sample, best):
-        if (rival.bits > best.bits or is_diffuse(sample, best)) and not _hides_tight_clusters(sample, rival):
+        if (rival.bits > best.bits or is_diffuse(sample, best)) and not _hides_tight_clusters(
+            sample, rival
+        ):
             return None
     best = search.completed(best)
     if has_diffuse_rival and is_diffuse(sample, best) and rival.bits > 0.5 * best.bits:
@@ -35,10 +37,17 @@ def axis_mixture(sample: Sample, rival: Mixture) -> Mixture | None:
     if not has_diffuse_rival and rival.components and rival.bits > 0.8 * best.bits:
         best = search.completed(_improved(sample, best, rival.labels))
     best = _cut_at_valleys(sample, best)
-    n_more = len(rival.components) - len(best.components)
-    # The rival's valleys are evidence that the bits leave out, which tells in a small table.
-    bar = best.bits - _BITS_PER_VALLEY * n_more if n_more > 0 else 1.1 * best.bits + 100
-    return None if rival.bits > max(bar, 0) else best
+    return None if rival.bits > max(_bar_for(rival, best), 0) else best
+
+
+def _bar_for(rival: Mixture, best: Mixture) -> float:
+    """The bits with which loose clusters win. Where few bits are at stake, their valleys and their
+    finer borders count for more than the difference.
+    """
+    n_more, n_rows = len(rival.components) - len(best.components), len(best.labels)
+    if n_more >= 0 and best.bits < 2 * n_rows and best.labels.min() >= 0:
+        return best.bits - _BITS_PER_VALLEY * n_more - n_rows / 4
+    return best.bits - _BITS_PER_VALLEY * n_more if n_more > 0 else 1.1 * best.bits + 100
 
 
 class _Search:
@@ -87,7 +96,9 @@ def _hides_tight_clusters(sample: Sample, mixture: Mixture) -> bool:
     """Whether a typical cluster is only a bundle, as when a table has hundreds of small ones."""
     groups = sorted((rows for rows, _ in mixture.parts()), key=len)
     labels = np.full(sample.n_rows, -1)
-    for label, rows in enumerate(found := peel(sample, groups[len(groups) // 2], QUICK_BUDGET, False)):
+    for label, rows in enumerate(
+        found := peel(sample, groups[len(groups) // 2], QUICK_BUDGET, False)
+    ):
         labels[rows] = label
     return len(found) > 2 and has_tight_cluster(sample, fitted(sample, labels), TIGHT_BREADTH / 2)
 

@@ -26,7 +26,7 @@ class Embedding(NamedTuple):
     @classmethod
     def of(cls, sample: Sample, dims: Array) -> "Embedding":
         """That of those among `dims` that vary."""
-        cells = np.clip(sample.points[:, dims], *_fences(sample, dims))
+        cells = sample.points.clip(*sample.levels.fences).take(dims, axis=1)
         is_missing, n_observed = np.isnan(cells), np.maximum(sample.counts[dims].sum(axis=1), 1)
         cells[is_missing] = 0
         centre = cells.sum(axis=0) / n_observed
@@ -43,7 +43,9 @@ class Embedding(NamedTuple):
         elif min(offsets.shape) <= _EXACT_UP_TO:
             variances, axes = principal_axes(offsets, n_axes)
         else:
-            _, values, rows = randomized_svd(offsets.astype(np.float32), n_axes, n_iter=3, random_state=0)
+            _, values, rows = randomized_svd(
+                offsets.astype(np.float32), n_axes, n_iter=3, random_state=0
+            )
             variances, axes = values**2 / len(offsets), rows.T.astype(np.float64)
         by_chance = (1 + np.sqrt(varies.sum() / len(offsets))) ** 2  # Marchenko-Pastur
         return plain._replace(axes=axes, variances=variances / by_chance)
@@ -66,14 +68,3 @@ class Embedding(NamedTuple):
 
     def __call__(self, points: Array) -> Array:
         return self.standardised(points) @ self.axes
-
-
-def _fences(sample: Sample, dims: Array) -> tuple[Array, Array]:
-    """Limits that keep a few wild values from setting a column's scale."""
-    below, edges = sample.shares[dims].cumsum(axis=1), sample.edges[dims]
-    low, high = (
-        edges[np.arange(len(dims)), np.minimum((below < share).sum(axis=1), sample.n_levels)]
-        for share in (0.05, 0.95)
-    )
-    reach = np.where(sample.is_background[dims].any(axis=1) | (high <= low), 1, 3 * (high - low))
-    return low - reach, high + reach

@@ -33,11 +33,12 @@ def peel(sample: Sample, rows: Array, budget: float, is_noise: bool) -> list[Arr
         return []
     group, found, n_failures = _Group(sample, rows, is_noise), [], 0.0
     is_spent = np.zeros(sample.n_rows, bool)
+    some = rows[:: len(rows) // 2000 + 1]
     correlated: list[set[int]] = []
     for seed in seeds_in(sample, rows, budget):
         if any(dims.issuperset(seed.dims) for dims in correlated):
             continue
-        inside = rows[seed.holds(sample.codes, rows).all(axis=1)]
+        inside = some[seed.holds(sample.codes, some).all(axis=1)]
         if 2 * is_spent[inside].sum() >= len(inside):
             continue
         candidate = group.grow(seed)

@@ -5,6 +5,7 @@ pieces in their principal components, and pieces are joined unless a valley of d
 """
 
 from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,7 @@ _MAX_PIECES = 40
 _N_RUNS = 5
 _TAIL = 8  # degrees of freedom of the components' t distributions
 _PRIOR_ROWS_PER_AXIS = 2
-_MAX_VALLEY = 0.7  # the density between two clusters, as a share of the lower peak
-_MIN_SURPRISE = 2.5  # of the valley, in standard deviations
+_MAX_FLOOR, _MIN_DEPTH = 0.85, 2.5  # of a valley between two clusters
 _N_NEIGHBOURS = 3
 
 
@@ -114,16 +114,17 @@ def _joined(points: Array, labels: Array) -> Array:
     alive = list(range(len(groups)))
 
     @cache
-    def valley(pair: tuple[int, int]) -> Valley:
-        return Valley.between(*(points[groups[group]] for group in pair))
+    def is_parted(pair: tuple[int, int]) -> bool:
+        small, large = sorted((points[groups[group]] for group in pair), key=len)
+        # The far side of a large, mixed group would fill the valley in a projection.
+        nearest = cdist(large, small.mean(axis=0, keepdims=True))[:, 0].argsort()[: 2 * len(small)]
+        valley = Valley.between(small, large[nearest])
+        return valley.floor < _MAX_FLOOR and valley.depth > _MIN_DEPTH
 
     while len(alive) > 1:
         checkpoint()
-        pairs = _neighbours(alive, groups, centres)
-        # A valley between small pieces is not significant yet, so they first grow on either side.
-        pair = next((pair for pair in pairs if valley(pair).floor > _MAX_VALLEY), None)
-        pair = pair or min(pairs, key=lambda pair: valley(pair).depth)
-        if valley(pair).floor <= _MAX_VALLEY and valley(pair).depth > _MIN_SURPRISE:
+        pair = next(filterfalse(is_parted, _neighbours(alive, groups, centres)), None)
+        if pair is None:
             break
         alive = [*(group for group in alive if group not in pair), len(groups)]
         groups.append(np.concatenate([groups[group] for group in pair]))

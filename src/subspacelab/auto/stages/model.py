@@ -93,7 +93,9 @@ def fit_model(table: Table, rng: np.random.Generator) -> Model:
     if sheets:
         rest = sample.part(np.flatnonzero(place_on(sheets, sample.points, sample.codes) < 0))
         mixture, loose = _axis_or_loose(rest, rest.at_most(_n_embedded(table), rng), None, rng)
-    else:
+        if loose and rest.n_rows > 0.75 * sample.n_rows:  # the flats are chips off loose clusters
+            sheets = []
+    if not sheets:
         rest = sample
         mixture, loose = _axis_or_loose(sample, few, embedding, rng)
         sheets = [] if mixture.components else sheet_of_all(few, embedding)

@@ -44,7 +44,9 @@ class Sheet(NamedTuple):
         basis = np.zeros((len(origin), slab.n_flat_dims + len(free)))
         units = scale.lengths[dims] / self.factors
         origin[dims] = scale.edges[dims, 0] + slab.origin * units
-        basis[dims, : slab.n_flat_dims] = np.linalg.qr(slab.axes * (units / units.max())[:, None])[0]
+        basis[dims, : slab.n_flat_dims] = np.linalg.qr(slab.axes * (units / units.max())[:, None])[
+            0
+        ]
         basis[free, slab.n_flat_dims + np.arange(len(free))] = 1
         return Flat(origin, basis)
 
@@ -60,6 +62,14 @@ class _Group(NamedTuple):
     space: "_Space"
     slab: Slab
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether it can stand where most rows are on no flat: real classes are often flattish."""
+        return (
+            self.slab.gap > _CLEAR_GAP
+            and len(self.rows) > 2 * _MIN_ROWS + 3 * self.slab.n_flat_dims
+        )
+
 
 def sheets_in(sample: Sample, embedding: Embedding, rng: np.random.Generator) -> list[Sheet]:
     """Flats in all columns, and then in each set of related columns: the others can drown one."""
@@ -67,8 +77,8 @@ def sheets_in(sample: Sample, embedding: Embedding, rng: np.random.Generator) ->
     for dims in related_columns(sample, _without(sample, groups)):
         search = _Search(sample, Embedding.of(sample, dims), rng)
         groups += search.flats(_without(sample, groups))
-    if 2 * len(_without(sample, groups)) > sample.n_rows:
-        groups = [group for group in groups if group.slab.gap > _CLEAR_GAP]
+    if len(_without(sample, groups)) > 0.55 * sample.n_rows:
+        groups = [group for group in groups if group.is_clear]
     return _refined(sample, groups)
 
 

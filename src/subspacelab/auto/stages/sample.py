@@ -18,7 +18,7 @@ class Sample:
     def __init__(self, table: Table, rows: Array) -> None:
         self.levels = levels = levels_of(table)
         self.table, self.rows, self.codes = table, rows, levels.codes[rows]
-        self.scale, self.n_levels = levels.scale, levels.n_levels
+        self.scale, self.edges, self.n_levels = levels.scale, levels.edges, levels.n_levels
         self.n_rows, self.n_columns = self.codes.shape
         self.dims = np.arange(self.n_columns)
         self.counts = self.count(np.arange(self.n_rows))
@@ -47,19 +47,12 @@ class Sample:
     def valleys(self) -> Array:
         return self.levels.valleys(self.counts)
 
-    @cached_property
-    def edges(self) -> Array:
-        return self.scale.relative(self.scale.edges.T).T
-
     def count(self, rows: Array, dims: Array | None = None) -> Array:
         return count_levels(self.codes, rows, self.dims if dims is None else dims, self.n_levels)
 
     def spreads(self, counts: Array, dims: Array) -> Array:
         """Each histogram's mean distance from its median, as a share of the column's range."""
-        centres = (self.edges[dims, 1:] + self.edges[dims, :-1]) / 2
-        # One wild value must not move a whole level.
-        centres[:, 0] = np.maximum(centres[:, 0], 4 * centres[:, 1] - 3 * centres[:, 2])
-        centres[:, -1] = np.minimum(centres[:, -1], 4 * centres[:, -2] - 3 * centres[:, -3])
+        centres = self.levels.centres[dims]
         sizes = counts.sum(axis=-1, keepdims=True)
         middle = np.minimum((2 * counts.cumsum(axis=-1) < sizes).sum(axis=-1), self.n_levels - 1)
         medians = centres[np.arange(len(dims)), middle]

@@ -95,7 +95,9 @@ def _majorities(sample: Sample, counts: Array) -> list[Seed]:
     return seeds
 
 
-def _crowded_pairs(sample: Sample, rows: Array, counts: Array, budget: float) -> tuple[Array, Array, Array]:
+def _crowded_pairs(
+    sample: Sample, rows: Array, counts: Array, budget: float
+) -> tuple[Array, Array, Array]:
     """The columns that were scanned; for each pair, its best window's surprise; and that window's
     scale and corner. If the budget does not cover all columns, it goes to the bumpiest.
     """

@@ -255,5 +255,5 @@ class Widget:
         self.page.mouse.up()
 
     def point(self, across, down):
-        box = self.pane.bounding_box()
+        box = eventually(self.pane.bounding_box)
         return box["x"] + across * box["width"], box["y"] + down * box["height"]

@@ -47,7 +47,8 @@ def test_from_an_upload_to_a_report_with_a_hostile_column_name(lab, tmp_path):
                 bench.press(tab)
             for across in np.linspace(0.1, 0.6, 4):
                 page.mouse.move(*bench.point(across, 0.12))
-        bench.press("Relevance")
+        with bench.changing():
+            bench.press("Relevance")
         bench.hover_until_tooltip(0.19, 0.12, HOSTILE)
         bench.press("Code")
         bench.press("Report")

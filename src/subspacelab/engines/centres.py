@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..core.jit import Array, halted, implements, read_only, summing_kernel
+from ..core.jit import Array, halted, implements, kernel, read_only, summing_kernel
 from ..core.table import Table
 from ..core.threads import run_chunks
 from .assignment import Assigned
@@ -76,12 +76,21 @@ def costs_from(points: Any, centres: Array, power: float = 2.0) -> Array:
 
 def cluster_means(points: Any, labels: Array, centres: Array) -> Array:
     """The mean of each cluster's rows. An empty cluster keeps its centre."""
-    n_rows = len(labels)
-    shape = (len(centres), n_rows)
-    sums = sparse.csc_array((np.ones(n_rows), labels, np.arange(n_rows + 1)), shape) @ points
-    sums = sums.toarray() if sparse.issparse(sums) else sums
+    if sparse.issparse(points):
+        rows, shape = np.arange(len(labels) + 1), (len(centres), len(labels))
+        sums = (sparse.csc_array((np.ones(len(labels)), labels, rows), shape) @ points).toarray()
+    else:
+        sums = np.zeros((len(centres), points.shape[1]))
+        _add_rows(read_only(points), labels, sums)
     sizes = np.bincount(labels, minlength=len(centres))[:, None]
     return np.where(sizes > 0, sums / np.maximum(sizes, 1), centres)
+
+
+@kernel
+def _add_rows(points: Array, labels: Array, sums: Array) -> None:
+    for row in range(len(labels)):
+        for dim in range(points.shape[1]):
+            sums[labels[row], dim] += points[row, dim]
 
 
 class _DensePairs(NamedTuple):

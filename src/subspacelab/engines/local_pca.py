@@ -15,7 +15,7 @@ from ..core.progress import checkpoint
 from .eigen import decompose
 from .neighbourhoods import Batch, Neighbourhoods
 
-MAX_DIRECTION_CELLS = 400_000_000
+MAX_DIRECTION_CELLS = 200_000_000
 _MAX_BATCHED_COLUMNS = 32  # beyond, LAPACK wins, and often on a matrix smaller than the covariance
 _BLOCK = 256  # neighbours whose offsets stay in the fastest cache
 _HAIR = 1e-9  # keeps rounding, as after a rotation, from deciding a tie
@@ -182,7 +182,7 @@ def _add_products(offsets: Array, n_lanes: int, is_adding: bool, products: Array
                 products[cell] = square[corner] + (products[cell] if is_adding else 0.0)
 
 
-@inline
+@summing_inline
 def split_offset(flats: LocalFlats, point: int, target: Array) -> tuple[float, float]:
     """The squared distance from a point to `target`, and the part of it that is off its flat."""
     whole = 0.0

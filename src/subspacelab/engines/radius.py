@@ -4,6 +4,7 @@ import numpy as np
 
 from ..core.jit import Array, read_only
 from ..core.table import Table, once_per_table
+from ..core.threads import run_each
 from .nearest import nearest_neighbours
 from .tiles import Tiles
 
@@ -38,7 +39,9 @@ def central_first(points: Array) -> Array:
     # Distances that only rounding tells apart are ties, and go by the values.
     ranks = np.append(0, np.diff(squares[order]) > 1e-12 * squares.mean()).cumsum()
     tied = np.flatnonzero(np.bincount(ranks)[ranks] > 1)
-    order[tied] = order[tied][np.lexsort([*points[order[tied]].T[::-1], ranks[tied]])]
+    if len(tied):  # many copies make this slow, and on the pool a cancel need not wait for it
+        keys = [*points[order[tied]].T[::-1], ranks[tied]]
+        order[tied] = order[tied][run_each(np.lexsort, [keys])[0]]
     return order
 
 

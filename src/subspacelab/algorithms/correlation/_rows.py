@@ -36,6 +36,15 @@ def canonical_order(table: Table) -> Array:
     return rows[central_first(table.points[rows])]
 
 
+def distinct_rows(points: Array) -> tuple[Array, Array]:
+    """The rows that differ, in an order that their values settle, and which one each row is."""
+    order = central_first(points)
+    ranked, copies = points[order], np.empty_like(order)
+    is_new = np.append(True, (ranked[1:] != ranked[:-1]).any(axis=1))
+    copies[order] = is_new.cumsum() - 1
+    return ranked[is_new], copies
+
+
 def resolution(points: Array) -> float:
     """A length that counts as no distance: a millionth of the usual distance between rows."""
     sample = thinned(points, _GLANCE_ROWS)

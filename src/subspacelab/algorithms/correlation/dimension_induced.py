@@ -20,7 +20,7 @@ from ...core.progress import report
 from ...core.table import Table
 from ...engines.neighbourhoods import nearest_in_parts, slots_of_rows
 from ...engines.tiles import build_tiles
-from ._rows import thinned
+from ._rows import distinct_rows, thinned
 
 _MAX_COMPONENTS = 8
 _SHALLOW = 0.6  # a pass at this share of the lower peak is no valley
@@ -119,9 +119,9 @@ class DimensionInduced(Estimator):
                 f"min_neighbors={self.min_neighbors_} must be below "
                 f"n_neighbors={self.n_neighbors_}."
             )
-        points, copies = np.unique(table.points, axis=0, return_inverse=True)
         # No result depends on the unit, and in this one no square overflows or vanishes.
-        points = np.ldexp(points, -np.frexp(np.max(table.high - table.low))[1])
+        exponent = np.frexp(np.max(table.high - table.low))[1]
+        points, copies = distinct_rows(np.ldexp(table.points, -exponent))
         (slopes, intercepts, middles), links = self._growth(points)
         densities = local_densities(slopes, intercepts)
         self.dimensions_, self.densities_ = slopes[copies], densities[copies]

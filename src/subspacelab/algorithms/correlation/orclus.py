@@ -118,9 +118,11 @@ class ORCLUS(shared.FlatModel):
         is_whole = self.as_published or not self.n_clusters_ <= len(rows) < len(points)
         searched = points if is_whole else points[rows]
         n_flat_dims, floor = table.n_columns - self.n_dims_, least_reach(points)
+        # Where every row is a seed, all starts are alike.
+        n_starts = self.n_init if self.seeds_per_cluster * self.n_clusters_ < len(searched) else 1
         starts = run_each(
             lambda own: self._start(searched, n_flat_dims, floor, own),
-            rng.spawn(self.n_init),
+            rng.spawn(n_starts),
             "merging",
         )
         judges = thinned(searched, self._sample_size(n_flat_dims))

@@ -12,11 +12,7 @@ from ...core.quadratic import QuadraticEstimator
 from ...core.table import Table
 from ...engines.flat_relation import connect_on_flats
 from ...engines.flats import flat_cluster
-from ...engines.local_pca import (
-    LocalFlats,
-    by_share,
-    local_flats,
-)
+from ...engines.local_pca import LocalFlats, by_share, local_flats
 from ...engines.metric import tiles_for
 from ...engines.neighbourhoods import of_size, slots_of_rows
 from ._local_parameters import neighbourhood_parameter, variance_share_parameter

@@ -42,7 +42,7 @@ def test_the_thesis_tables(kind):
     assert len(kind().fit(sl.datasets.make_control_charts(random_state=0)).clustering_)
 
 
-@pytest.mark.parametrize("kind", GROWING)
+@pytest.mark.parametrize("kind", ALL)
 def test_the_surveys_example(kind):
     assert e4sc(kind, sl.datasets.make_parsons_example(random_state=0)) > 0.75
 
@@ -65,10 +65,15 @@ def test_names_age_and_dose_but_not_height(kind):
     assert (cluster.rows < 50).sum() >= 48 and cluster.size <= 55
 
 
-@pytest.mark.parametrize("draw", ["random", "standard_normal"])
+@pytest.mark.parametrize("draw", ["uniform", "normal", "exponential"])
 @pytest.mark.parametrize("kind", ALL)
 def test_noise_gives_a_hint(kind, draw):
-    assert kind().fit(getattr(np.random.default_rng(0), draw)((500, 6))).clustering_.hint
+    assert kind().fit(getattr(np.random.default_rng(0), draw)(size=(500, 6))).clustering_.hint
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_a_free_choice_among_many_columns_makes_no_cluster(kind):
+    assert not kind().fit(np.random.default_rng(0).random((60, 1000))).clustering_
 
 
 @pytest.mark.parametrize("kind", ALL)

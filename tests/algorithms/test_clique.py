@@ -137,3 +137,10 @@ def test_defaults_recover_planted_subspaces(seed):
             np.isin(planted.rows, c.rows).mean() for c in found if c.dim_names == planted.dim_names
         ]
         assert max(overlaps, default=0) > 0.6
+
+
+def test_automatic_density_rises_until_the_clusters_are_few_enough():
+    counts = np.random.default_rng(0).poisson(0.1, (1000, 100))
+    model = sl.CLIQUE().fit(counts)
+    assert len(model.clustering_) <= 1000
+    assert len(sl.CLIQUE(min_density=model.min_density_ / 1.25).fit(counts).clustering_) > 1000

@@ -15,8 +15,9 @@ from subspacelab.algorithms.projected.doc import (
 from subspacelab.algorithms.projected.mineclus import MineClus
 from subspacelab.core import bitsets
 from subspacelab.engines.assignment import assign_boxes
-from subspacelab.engines.chance import _surprise, near_words
-from subspacelab.engines.pivots import best_itemset, climb
+from subspacelab.engines.box_width import _surprise
+from subspacelab.engines.itemsets import best_itemset
+from subspacelab.engines.pivots import climb, near_words
 from support import random_points, seeds, subspaces
 from twins import top_down as twin
 
@@ -132,10 +133,11 @@ def test_copied_columns_and_a_far_outlier_change_nothing(kind):
 
 
 @each_and_findit
-def test_independent_columns_hold_no_cluster(kind):
-    rng = np.random.default_rng(0)
-    for X in (rng.integers(5, size=(1000, 15)), rng.normal(size=(1000, 15))):
-        assert not len(kind(random_state=0).fit(X).clustering_)
+@pytest.mark.parametrize("draw", ["normal", "exponential", "lognormal", "poisson", "integers"])
+def test_independent_columns_hold_no_cluster(kind, draw):
+    rng, terms = np.random.default_rng(0), {"poisson": [2], "integers": [5]}.get(draw, [])
+    for shape in ((1000, 15), (60, 400)):
+        assert not kind(random_state=0).fit(getattr(rng, draw)(*terms, size=shape)).clustering_
 
 
 def test_trials_see_more_columns_than_a_word_holds():

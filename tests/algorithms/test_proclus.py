@@ -107,3 +107,15 @@ def test_large_table_is_refined_on_a_sample():
     assert subspaces(model.clustering_) == subspaces(data.truth)
     assert adjusted_rand_score(data.labels, model.labels_) > 0.97
     assert model.clustering_.summary().equals(model.clustering_.described_on(data.X).summary())
+
+
+def test_groups_that_differ_a_little_in_every_column_get_all():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 3
+    X = rng.choice([-0.8, 0.8], (3, 100))[labels] + rng.normal(size=(300, 100))
+    model = sl.PROCLUS(3, random_state=0).fit(X)
+    assert model.n_dims_ == 100 and adjusted_rand_score(labels, model.labels_) > 0.9
+
+
+def test_tied_columns_are_taken_in_order():
+    chosen = choose_columns(np.ones((2, 5)), np.ones((2, 5)), np.full(5, np.nan), 8)
+    assert chosen.sum(axis=1).tolist() == [5, 3]

@@ -78,3 +78,13 @@ def test_a_flood_of_tiny_clusters_is_refused():
     points = np.random.default_rng(0).random((500, 4))
     with pytest.raises(sl.BudgetError, match=r"clusters.*max_subspaces=20.*raise min_samples"):
         sl.SUBCLU(0.001, 2, max_subspaces=20).fit(points)
+
+
+def test_automatic_radius_suits_columns_of_unlike_scale():
+    data = sl.datasets.make_pov2(random_state=0)
+    assert adjusted_rand_score(data.labels, sl.SUBCLU().fit(data).labels_) > 0.6
+
+
+def test_a_long_table_needs_min_samples():
+    with pytest.raises(ValueError, match="Use a sample, or set min_samples"):
+        sl.SUBCLU().fit(np.zeros((200_001, 1)))

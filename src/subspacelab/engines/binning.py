@@ -11,6 +11,7 @@ from ..core.rules import EDGE_TOLERANCE
 from ..core.table import Table
 from ..core.threads import run_chunks, run_each
 from .lattice import Items
+from .margins import n_far, usual_ends
 
 MAX_BINS = 254
 NO_BIN = 255  # the code of a background value
@@ -50,31 +51,18 @@ def bin_columns(
     for dim in squeezed:
         checkpoint()
         column = table.values[:, dim]
-        low[dim], high[dim] = _near_range(column[column != skipped[dim]])
+        values = column[column != skipped[dim]]
+        low[dim], high[dim] = usual_ends(values, values.min(), values.max(), 0.5)
     del binned
     return _binned(table, low, high, skipped, n_bins, subdivisions)
-
-
-def _n_far(n_values: Any) -> Any:
-    """How many values at each end may be far: one in a hundred, and one from twenty on."""
-    return np.maximum(n_values // 100, n_values >= 20)
 
 
 def _squeezed_columns(counts: Array) -> Array:
     """Those in which all but the far values lie in a third of the bins, or in two."""
     below, totals = counts.cumsum(axis=1), counts.sum(axis=1, keepdims=True)
-    n_far = _n_far(totals)
-    n_used = ((below > n_far) & (below - counts < totals - n_far)).sum(axis=1)
-    return np.flatnonzero((n_far[:, 0] > 0) & (n_used <= max(2, counts.shape[1] // 3)))
-
-
-def _near_range(values: Array) -> tuple[float, float]:
-    """The range of the values within half a span of all but the far ones."""
-    ends = [_n_far(len(values)), -1 - _n_far(len(values))]
-    low, high = np.partition(values, ends)[ends].astype(np.float64)
-    if low < high:
-        values = values[(values >= low - (high - low) / 2) & (values <= high + (high - low) / 2)]
-    return values.min(), values.max()
+    far = n_far(totals)
+    n_used = ((below > far) & (below - counts < totals - far)).sum(axis=1)
+    return np.flatnonzero((far[:, 0] > 0) & (n_used <= max(2, counts.shape[1] // 3)))
 
 
 def _binned(

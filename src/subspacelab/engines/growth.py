@@ -7,7 +7,8 @@ a level-wise search would visit every subset of the columns.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from ..core.rules import Box, Boxes
 from ..core.table import Table
 from ..core.threads import run_each
 from .binning import NO_BIN, Binned, bin_columns, fine_n_bins, rows_in_ranges, thinned_rows
+from .chance import has_shoulders, outweighs_choice
 from .lattice import Items
 from .runs import count_misses, crowded_runs, keep_to_peaks, tally
 
@@ -33,6 +35,7 @@ _WIDE = 200  # columns, past which a seed is dearer to grow and counts for up to
 _GLANCE = 0.02  # what looking at a seed counts for, where growing it counts for 1
 _ODDS = 2.5  # by which a box's other runs must raise the odds that a row is in one
 _SHORTLIST = 8
+_BULK = 0.4  # of the rows
 _FALSE_ALARMS = 0.01  # the chance that an unrelated column joins a box
 
 
@@ -45,7 +48,8 @@ class Seed(NamedTuple):
         return reduce(np.bitwise_and, self.parts)
 
 
-class _Runs(NamedTuple):
+@dataclass(frozen=True)
+class _Runs:
     """A run of bins for every column. A column that is left free has the run 0 to NO_BIN."""
 
     first: Array
@@ -58,16 +62,19 @@ class _Runs(NamedTuple):
     def key(self) -> bytes:
         return self.first.tobytes() + self.last.tobytes()
 
-    @property
+    @cached_property
     def dims(self) -> Array:
-        return np.flatnonzero(self.last != NO_BIN)
+        return (self.last != NO_BIN).nonzero()[0]
 
     @property
     def widths(self) -> Array:
         return self.last + 1 - self.first
 
+    def misses(self, codes: Array) -> Array:
+        return count_misses(codes, self.first, self.last)
+
     def rows_in(self, codes: Array) -> Array:
-        return bitsets.pack(count_misses(codes, *self) == 0)
+        return bitsets.pack(self.misses(codes) == 0)
 
 
 class _Survey(NamedTuple):
@@ -153,10 +160,22 @@ def grown_clusters(
         codes, min_size = codes.take(sample, axis=1), round(share * min_size)
     shares = binned.counts / table.n_rows
     boxes = _grow_all(iter(seeds), sample, codes, shares, min_size)
-    peaks = [box for box in boxes if len(box.runs.dims) == 1]
+    peaks = [box for box in boxes if len(box.runs.dims) == 1 and not _is_hump(box.runs, binned)]
     boxes = _distinct([box for box in boxes if len(box.runs.dims) > 1], codes, n_bins, min_size)
     boxes = _distinct(_without_idle_runs(boxes, codes, shares) + peaks, codes, n_bins, min_size)
     return run_each(lambda box: _as_cluster(box.runs, binned), boxes)
+
+
+def _is_hump(runs: _Runs, binned: Binned) -> bool:
+    """Whether a lone run is only the bulk of a bell-shaped or skewed column."""
+    (dim,) = runs.dims
+    column, start, stop = binned.fine_counts[dim].sum(axis=1), runs.first[dim], runs.last[dim] + 1
+    reach = (stop - start + 1) // 2
+    inside, near = column[start:stop], column[max(0, start - reach) : stop + reach]
+    doubt = np.log(len(binned.codes))  # among many columns, some lack shoulders by chance
+    beside = near.sum() - inside.sum() + doubt, len(near) - len(inside)
+    outside = column.sum() - inside.sum(), len(column) - len(inside)
+    return bool(inside.sum() > _BULK * binned.codes.shape[1] and has_shoulders(*beside, *outside))
 
 
 def _among(words: Array, rows: Array) -> Array:
@@ -181,7 +200,8 @@ def _distinct(boxes: list[_Grown], codes: Array, n_bins: int, min_size: int) -> 
         size, n_new = bitsets.count(box.words), bitsets.count(box.words & ~taken)
         volume = np.prod(box.runs.widths[dims] / n_bins)
         by_chance = (codes.shape[1] - bitsets.count(taken)) * volume
-        if n_new >= max(min_size, size / 3, 1.2 * by_chance + 3 * np.sqrt(by_chance)):
+        is_full = n_new >= max(min_size, size / 3, 1.2 * by_chance + 3 * np.sqrt(by_chance))
+        if is_full and outweighs_choice(n_new, by_chance, len(dims), len(codes)):
             claims.add(box.words, box.runs.dims)
             kept.append(box)
     return kept
@@ -208,7 +228,7 @@ def _without_idle_runs(boxes: list[_Grown], codes: Array, shares: Array) -> list
 def _is_telling(runs: _Runs, rows: Array, codes: Array, shares: Array) -> Array:
     """Whether, among its own `rows`, each run goes with the others or is set off by a valley."""
     dims, first, last = runs.dims, runs.first[runs.dims], runs.last[runs.dims]
-    inside, misses = rows_in_ranges(codes, dims, first, last), count_misses(codes, *runs)
+    inside, misses = rows_in_ranges(codes, dims, first, last), runs.misses(codes)
     in_rest = bitsets.pack(misses == 0) | (bitsets.pack(misses == 1) & ~inside)
     both, rest_only, run_only, neither = (
         bitsets.count(rows & of_rest & of_run) + 0.5
@@ -269,7 +289,7 @@ def _grow(words: Array, codes: Array, shares: Array, min_size: int) -> Iterator[
     seen: set[bytes] = set()
     while len(runs.dims) and runs.key not in seen and len(seen) < _MAX_ROUNDS:
         seen.add(runs.key)
-        misses = count_misses(codes, *runs)
+        misses = runs.misses(codes)
         if np.count_nonzero(misses == 0) < min_size:
             break
         grown = _Grown(runs, bitsets.pack(misses == 0))
@@ -296,7 +316,7 @@ def _around_seed(words: Array, codes: Array, shares: Array) -> _Runs:
     outside[bitsets.unpack(words)] = 0
     runs = _Runs(np.zeros(len(codes), np.intp), np.full(len(codes), NO_BIN))
     while True:
-        survey = _survey(codes, shares, runs, count_misses(codes, *runs) + outside)
+        survey = _survey(codes, shares, runs, runs.misses(codes) + outside)
         chosen = survey.choose(runs)
         if chosen.sum() <= len(runs.dims):
             return runs
@@ -306,8 +326,8 @@ def _around_seed(words: Array, codes: Array, shares: Array) -> _Runs:
 def _survey(codes: Array, shares: Array, runs: _Runs, misses: Array) -> _Survey:
     checkpoint()
     n_columns, n_bins = shares.shape
-    counts = tally(codes, np.flatnonzero(misses < 2), misses, *runs, n_bins)
-    first, last, peaks, evidence, holds_most = crowded_runs(counts, shares, *runs)
+    counts = tally(codes, np.flatnonzero(misses < 2), misses, runs.first, runs.last, n_bins)
+    first, last, peaks, evidence, holds_most = crowded_runs(counts, shares, runs.first, runs.last)
     real = np.flatnonzero(evidence > np.log(n_columns * n_bins**2 / 2 / _FALSE_ALARMS))
     ranked, members = real[np.argsort(-evidence[real], kind="stable")], runs.dims
     # The search for valleys is slow, so it is spent on the columns that could be chosen.

@@ -8,6 +8,7 @@ from ..core.threads import run_chunks
 from .assignment import assign_rows, listed_columns, manhattan_distances
 
 _CACHED_ROWS = 512
+_MAX_SCORE = 2.0**44  # z-scores are counted in billionths
 
 
 def labels_and_bounds(
@@ -163,23 +164,37 @@ def choose_columns(spreads: Array, centres: Array, skipped: Array, n_chosen: int
     A column in which the medoid has the `skipped` value is taken only if it has no other.
     """
     scores, chosen = np.empty(spreads.shape), np.zeros(spreads.shape, np.bool_)
-    tightest, lowest = np.empty(len(spreads), np.intp), np.empty(len(spreads))
     for label in range(len(spreads)):
         _standardise(spreads[label], centres[label], skipped, scores[label])
         for _ in range(min(2, spreads.shape[1])):
             dim = _least(scores[label])
             chosen[label, dim] |= scores[label, dim] < np.inf
             scores[label, dim] = np.inf
-        tightest[label] = _least(scores[label])
-        lowest[label] = scores[label, tightest[label]]
-    for _ in range(n_chosen - 2 * len(spreads)):
-        label = _least(lowest)
-        if lowest[label] == np.inf:
-            break
-        chosen[label, tightest[label]], scores[label, tightest[label]] = True, np.inf
-        tightest[label] = _least(scores[label])
-        lowest[label] = scores[label, tightest[label]]
+    n_left = n_chosen - 2 * len(spreads)
+    limit, n_below = _cutoff(scores, n_left)
+    n_left -= n_below
+    for label in range(len(spreads)):
+        for dim in range(spreads.shape[1]):
+            is_tied = scores[label, dim] == limit and n_left > 0
+            chosen[label, dim] |= scores[label, dim] < limit or is_tied
+            n_left -= is_tied
     return chosen
+
+
+@inline
+def _cutoff(scores: Array, count: int) -> tuple[float, int]:
+    """By bisection, a whole number that parts the `count` least scores, and how many are below."""
+    low, high, n_low = -_MAX_SCORE, _MAX_SCORE, 0
+    while high - low > 1 and n_low < count:
+        middle, n_below = (low + high) // 2, 0
+        for label in range(len(scores)):
+            for dim in range(scores.shape[1]):
+                n_below += scores[label, dim] < middle
+        if n_below <= count:
+            low, n_low = middle, n_below
+        else:
+            high = middle
+    return low, n_low
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Boxes around pivots, on bitsets: judging, improving and searching for them.
+"""Boxes around pivots, on bitsets: judging and improving them.
 
 A pivot's *words* hold, for each column, the bitset of the rows within `width` of it there. A set
 of columns is a box, whose support is the popcount of their AND. Its *quality* is the logarithm of
@@ -12,15 +12,17 @@ import numpy as np
 from scipy import special
 
 from ..core import bitsets
-from ..core.jit import Array, halted, kernel, popcount
+from ..core.jit import Array, kernel, popcount, read_only
 from ..core.table import Table
-from .chance import Margins, clearly_above, near_words
+from .chance import clearly_above, has_shoulders
 from .lattice import count_common
+from .margins import Margins
 
 MARGIN = 1e-9  # a quality must be better by this much, so that rounding settles no tie
 _RECENTRINGS = 3
 _CHANCE_LEVEL = 0.01
 _MIN_EXCESS = 1.25
+_HUMP_DEVIATIONS = 2
 _MAX_REACH_IN_DEVIATIONS = 4.5
 
 
@@ -52,11 +54,30 @@ def columns_of(table: Table, rows: Array, skipped: Array) -> Array:
     return columns
 
 
+def near_words(columns: Array, centre: Array, width: Array | float) -> Array:
+    """For each column, the bitset of the rows within `width` of `centre`."""
+    return _near_words(read_only(columns), np.array(centre), np.full(len(columns), width))
+
+
+@kernel
+def _near_words(columns: Array, centre: Array, widths: Array) -> Array:
+    words = np.empty((len(columns), (columns.shape[1] + 63) // 64), np.uint64)
+    for dim in range(len(columns)):
+        middle, width = centre[dim], widths[dim]
+        for word in range(words.shape[1]):
+            values, bits = columns[dim, 64 * word : 64 * word + 64], np.uint64(0)
+            for position in range(len(values)):
+                bits |= np.uint64(abs(values[position] - middle) <= width) << np.uint64(position)
+            words[dim, word] = bits
+    return words
+
+
 @dataclass(frozen=True)
 class Pool:
     """The rows among which a box is sought, as from `columns_of`, and the terms of the search."""
 
     columns: Array
+    whole: Array  # a like sample from before any box took its rows
     margins: Margins
     width: float
     min_size: int
@@ -85,7 +106,7 @@ class Pool:
         centre, dims = window.centre, window.dims
         for _ in range(_RECENTRINGS):
             words = self.words(centre)
-            gains = -np.log(clearly_above(self._expected(centre, dims, words)))
+            gains = -np.log(self._bars(centre, dims, words))
             if not climb(words, dims, self.n_rows, self.min_size, np.minimum(gains, self.gain)):
                 break
             window = Window.around(centre, dims, self.width)
@@ -94,10 +115,11 @@ class Pool:
         size = int(self.holds(window).sum())
         return window if size >= self.min_size and self._beats_chance(window, size) else None
 
-    def _expected(self, centre: Array, dims: Array, words: Array) -> Array:
-        """For each column, the share of the box's rows that it might keep with no cluster there.
+    def _bars(self, centre: Array, dims: Array, words: Array) -> Array:
+        """For each column, a share of the box's rows that it would not keep with no cluster there.
 
-        A column may be bell-shaped or skewed, so this goes by the rows just beside the box.
+        A column may be bell-shaped or skewed, so this goes by the rows just beside the box, and
+        on a hump also by the whole column.
         """
         inside, one_short = _hits(words, dims, self.n_rows)
         lines = np.where(dims[:, None], inside | (one_short & ~words), inside)
@@ -111,17 +133,36 @@ class Pool:
         beside = np.minimum((thinner + fuller) / 2, 1.5 * thinner)
         n_rows = np.maximum(np.bitwise_count(lines).sum(axis=1), 1)
         expected = beside * self.margins.covered(centre, self.width) / n_rows
-        return np.fmax(expected, 1 / self.margins.n_values)
+        humps = self._humps(centre)
+        humps += _HUMP_DEVIATIONS * np.sqrt(humps * (1 - humps) / n_rows)
+        bars = clearly_above(np.fmax(expected, 1 / self.margins.n_values))
+        return np.maximum(bars, np.minimum(humps, 1))
+
+    def _humps(self, centre: Array) -> Array:
+        """For each column, its share within `width` of the centre if that is a hump, or else 0."""
+        margins = self.margins
+        # In a column of whole numbers, the shoulders begin at the next one.
+        reach = self.width + np.maximum(self.width, 1.501 * margins.ranges / margins.n_values)
+        n_inside, n_near, n_present = (
+            bitsets.count(near_words(self.whole, centre, each))
+            for each in (self.width, reach, np.inf)
+        )
+        inside, near = margins.covered(centre, self.width), margins.covered(centre, reach)
+        doubt = np.log(len(centre))  # among many columns, some lack shoulders by chance
+        is_hump = has_shoulders(
+            n_near - n_inside + doubt, near - inside, n_present - n_inside, margins.ranges - inside
+        )
+        return is_hump * n_inside / self.whole.shape[1]
 
     def _beats_chance(self, window: Window, size: int) -> bool:
         """A binomial test against independent columns, allowing for all the boxes of its shape."""
         centre, dims = window.centre, window.dims
         words = self.words(centre)
-        expected = self._expected(centre, dims, words)[dims]
+        bars = self._bars(centre, dims, words)[dims]
         even = self.margins.chances(*window)[dims]
         marginal = np.bitwise_count(words[dims]).sum(axis=1) / self.n_rows
         # A column's own share is the fair one, unless it is due to the box.
-        chance = np.maximum(even, np.minimum(clearly_above(expected), marginal)).prod()
+        chance = np.maximum(even, np.minimum(bars, marginal)).prod()
         if not dims.any() or size < _MIN_EXCESS * chance * self.n_rows:
             return False
         tail = special.bdtrc(size - 1, self.n_rows, chance)
@@ -211,71 +252,3 @@ def support_of(words: Array, dims: Array, needed: float, scratch: Array) -> int:
         if support < needed:
             break
     return support
-
-
-@kernel
-def best_itemset(
-    halt: Array, words: Array, n_rows: int, min_size: int, gain: float, floor: float, budget: int
-) -> tuple[Array, bool]:
-    """The rows of the best box with a quality above `floor`, if any, by branch and bound.
-
-    The flag says whether the search was whole. Past `budget` intersections, it ends the next time
-    that it has to turn back.
-    """
-    n_levels = min(len(words), n_rows) + 2  # each level has more columns and fewer rows
-    rows = np.empty((n_levels, words.shape[1]), np.uint64)
-    items = np.empty((n_levels, len(words), 2), np.int32)  # open columns, with their supports
-    n_open, n_taken = np.zeros(n_levels, np.int64), np.zeros(n_levels, np.int64)
-    winners, to_beat = np.zeros(words.shape[1], np.uint64), floor + MARGIN
-    for dim in range(len(words)):
-        support = count_common(words[dim], words[dim])
-        items[0, n_open[0], 0], items[0, n_open[0], 1] = dim, support
-        n_open[0] += support >= min_size
-    level, spent = 0, 0
-    while level >= 0 and not halted(halt):
-        dim, support = _pop_largest(items[level], n_open[level])
-        if not support or np.log(support) + gain * (n_taken[level] + n_open[level]) <= to_beat:
-            level -= 1
-            if spent > budget:
-                return winners, False
-            continue
-        n_open[level] -= 1
-        below = rows[level + 1]
-        for word in range(len(below)):
-            below[word] = words[dim, word] & rows[level, word] if level else words[dim, word]
-        spent += n_open[level]
-        n_open[level + 1], n_free = _narrow(
-            words, below, support, min_size, items[level, : n_open[level]], items[level + 1]
-        )
-        level += 1
-        n_taken[level] = n_taken[level - 1] + 1 + n_free
-        if np.log(support) + gain * n_taken[level] > to_beat:
-            to_beat, winners = np.log(support) + gain * n_taken[level] + MARGIN, below.copy()
-    return winners, True
-
-
-@kernel
-def _pop_largest(items: Array, count: int) -> tuple[int, int]:
-    """Take the best-supported of the first `count` items out, and put the last in its place."""
-    if not count:
-        return 0, 0
-    best = 0
-    for slot in range(count):
-        best = slot if items[slot, 1] > items[best, 1] else best
-    dim, support = items[best, 0], items[best, 1]
-    items[best, 0], items[best, 1] = items[count - 1, 0], items[count - 1, 1]
-    return dim, support
-
-
-@kernel
-def _narrow(
-    words: Array, rows: Array, support: int, min_size: int, items: Array, out: Array
-) -> tuple[int, int]:
-    """List the items that stay frequent among `rows`. Count apart those that cost no row."""
-    n_open = n_free = 0
-    for slot in range(len(items)):
-        size = count_common(rows, words[items[slot, 0]])
-        out[n_open, 0], out[n_open, 1] = items[slot, 0], size
-        n_open += min_size <= size < support
-        n_free += size == support
-    return n_open, n_free

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.jit import Array, inline, kernel
+from ..core.jit import Array, inline, kernel, summing_inline
 from .binning import NO_BIN
 
 _VALLEY_DEVIATIONS = 3.5
@@ -123,7 +123,7 @@ def _fullest(counts: Array, first: int, last: int) -> int:
     return fullest
 
 
-@inline
+@summing_inline
 def _total(values: Array) -> float:
     total = 0.0
     for value in values:

@@ -4,25 +4,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ..core import bitsets
 from ..core.bitsets import PackedRows
 from ..core.estimator import BudgetError
 from ..core.jit import Array, halted, kernel
-from ..core.table import Table
 from ..core.threads import run_kernel
 from .density import connect
 from .relations import ball
 from .tiles import build_tiles
 
-_SAMPLE_ROWS = 2000
-_SAMPLE_COLUMNS = 200
-_N_PROBES = 32
-_MARGIN = 0.75  # of min_samples, up to which chance may fill a neighbourhood
 _RECENTRINGS = 4
 _MAX_BITS = 400_000_000  # for one subspace's clusters
-_WIDENINGS = 3  # a wider radius shows agreement in more columns, which may widen it again
 
 
 class Space(NamedTuple):
@@ -122,104 +115,3 @@ def _ascend(
             n_kept += costs[n_kept] <= limit
         n_near, n_dims = n_kept, n_dims + 1
     return dims[:n_dims], neighbours[:n_near]
-
-
-def _box_around(columns: Array, rows: Array) -> tuple[Array, Array, Array]:
-    """The ends of the rows' box, and by column, which of all rows lie between them."""
-    low, high = columns[:, rows].min(axis=1), columns[:, rows].max(axis=1)
-    return low, high, (columns >= low[:, None]) & (columns <= high[:, None])
-
-
-def is_dependent(space: Space, rows: Array, dims: Array) -> bool:
-    """Whether a cluster's box is clearly fuller than if all its columns were independent."""
-    is_within = _box_around(space.columns[dims], rows)[2]
-    return bool(is_within.all(axis=0).mean() > 1.4 * is_within.mean(axis=1).prod())
-
-
-def is_by_chance(space: Space, rows: Array, dims: Array) -> bool:
-    """Whether, along one of its columns, a cluster's box is hardly fuller than chance makes it.
-
-    Chance is the box's share of the whole column. A box with nearly empty flanks is held against
-    those instead, since blobs on a grid have independent columns. The bulk of a column is chance.
-    """
-    columns = space.columns[dims]
-    low, high, is_within = _box_around(columns, rows)
-    n_misses = len(dims) - is_within.sum(axis=0)
-    n_inside = np.count_nonzero(n_misses == 0)
-    beside = np.where(is_within[:, n_misses == 1], np.nan, columns[:, n_misses == 1])
-    least, greatest = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
-    widths = np.maximum(high - low, space.eps)
-    shares = is_within.mean(axis=1)
-    chances = shares if len(dims) > 1 else widths / np.maximum(greatest - least, widths)
-    expected = (n_inside + np.count_nonzero(~np.isnan(beside), axis=1)) * chances
-
-    start, end = np.maximum(low - widths / 3, least), np.minimum(high + widths / 3, greatest)
-    n_flanking = np.count_nonzero((beside >= start[:, None]) & (beside <= end[:, None]), axis=1)
-    by_flanks = (n_inside + n_flanking) * widths / np.maximum(end - start, widths)
-    is_free = 5 * n_flanking < n_inside * ((end - start) / widths - 1)
-    is_bulk = (shares > 2 / 3) & (4 * widths > greatest - least)
-    limit = np.log(100 * space.columns.size)
-    is_full = (n_inside >= 1.5 * expected) & (special.kl_div(n_inside, expected) >= limit)
-    is_set_off = is_free & (special.kl_div(n_flanking, n_inside + n_flanking - by_flanks) >= limit)
-    return not ((is_full | is_set_off) & ~is_bulk).all()
-
-
-def subspace_radius(space: Space, table: Table) -> float:
-    """A radius at which clusters hold together in all their columns, and in no others."""
-    columns = space.columns[:, table.representative_rows(_SAMPLE_ROWS)]
-    columns = columns[~np.isnan(columns).all(axis=1)]
-    columns = columns[np.fmax.reduce(columns, axis=1) > np.fmin.reduce(columns, axis=1)]
-    if not len(columns):
-        return 1.0
-    share = min(space.min_samples / table.n_rows, 1)
-    ordered = np.sort(columns[:: 1 + len(columns) // _SAMPLE_COLUMNS], axis=1)
-    eps = _chance_radius(ordered, _MARGIN * share)
-    for _ in range(_WIDENINGS):
-        wider = _agreement_radius(columns, eps, share, space.manhattan)
-        if not wider:  # loose clusters agree only at a greater gap, and then in many columns
-            wider = _agreement_radius(columns, 2 * eps, share, space.manhattan)
-            wider *= wider > 4.5 * eps
-        if wider <= eps:
-            break
-        eps = wider
-    # Just past an actual distance, so that rounding decides nothing.
-    return eps * (1 + 1e-7)
-
-
-def _chance_radius(ordered: Array, share: float) -> float:
-    """Where the fullest stretch of a column, spread along a typical column, nears `share`."""
-    n_rows = ordered.shape[1]
-    probes = np.linspace(0, n_rows - 1, min(n_rows, 100)).astype(np.intp)
-    spans = np.diff(np.nanquantile(ordered, [0.02, 0.98], axis=1), axis=0)
-    high = float(np.median(spans) or np.median(np.fmax.reduce(ordered, axis=1) - ordered[:, 0]))
-    low = high / 2**12
-    for _ in range(9):
-        eps = np.sqrt(low * high)
-        counts = np.array(
-            [
-                np.diff(np.searchsorted(x, [x[probes] - eps, x[probes] + eps]), axis=0)[0]
-                for x in ordered
-            ]
-        )
-        shares = np.maximum(counts - 1, 0) / n_rows
-        by_chance = np.quantile(shares.max(axis=1), 0.98) * np.median(shares) * np.pi / 4
-        low, high = (low, eps) if by_chance > share else (eps, high)
-    return low
-
-
-def _agreement_radius(columns: Array, eps: float, share: float, manhattan: bool) -> float:
-    """The typical k-distance of a row, in the columns in which its likest rows agree with it."""
-    n_rows = columns.shape[1]
-    rank = int(np.clip(round(share * n_rows), 1, n_rows)) - 1
-    radii, n_agreeing = [], []
-    for probe in np.linspace(0, n_rows - 1, min(n_rows, _N_PROBES)).astype(np.intp):
-        gaps = np.abs(columns - columns[:, probe, None])
-        agrees = gaps <= eps
-        likeness = agrees.sum(axis=0)
-        is_like = likeness >= np.partition(likeness, -1 - rank)[-1 - rank]
-        # Twice chance, so that a column of small scale, in which all rows agree, is not counted.
-        is_shared = agrees[:, is_like].mean(axis=1) > np.maximum(2 / 3, 2 * agrees.mean(axis=1))
-        lengths = np.linalg.norm(gaps[is_shared], 1 if manhattan else 2, axis=0)
-        radii.append(np.nan_to_num(np.partition(lengths, rank)[rank]))
-        n_agreeing.append(is_shared.sum())
-    return float(np.median(np.array(radii)[n_agreeing >= np.quantile(n_agreeing, 0.75)]))

@@ -17,7 +17,9 @@ from ...core.progress import report
 from ...core.table import Table
 from ...core.threads import run_chunks
 from ...engines.assignment import assign_boxes
-from ...engines.chance import PILOT_ROWS, USUAL_WIDTH, Margins, fair_trade_off, telling_width
+from ...engines.box_width import PILOT_ROWS, USUAL_WIDTH, telling_width
+from ...engines.chance import fair_trade_off
+from ...engines.margins import Margins
 from ...engines.pivots import Pool, Window, columns_of, stacked
 
 # From (halt, pivot's row, its words, the score to beat) to (a score, a mask of columns).
@@ -132,17 +134,19 @@ class BoxModel(Estimator):
         remaining = np.arange(table.n_rows)
         windows: list[Window] = []
         sizes: list[int] = []
+        whole = None
         while len(remaining) >= min_size and not self._enough(windows):
             report(f"box {len(windows) + 1}", 1 - len(remaining) / table.n_rows)
             n_sampled = max(_MIN_SAMPLE, _SAMPLED_PER_CLUSTER * len(remaining) // min_size)
             rows = remaining
             if not self.as_published and n_sampled < len(rows):
                 rows = np.sort(rng.choice(rows, n_sampled, replace=False))
-            pool = self._pool(table, rows, math.ceil(min_size * len(rows) / len(remaining)))
+            pool = self._pool(table, rows, whole, math.ceil(min_size * len(rows) / len(remaining)))
+            whole = pool.whole
             window = self._best_window(pool, rng)
             if window and self._holds(table, window)[remaining].sum() < min_size:
                 # The sample flattered it.
-                window = self._pool(table, remaining, min_size).settled(window)
+                window = self._pool(table, remaining, whole, min_size).settled(window)
             if window is None:
                 break
             inside = self._holds(table, window)[remaining]
@@ -155,12 +159,14 @@ class BoxModel(Estimator):
     def _is_spanned(self) -> Array:
         return self._margins.ranges <= 2 * self.width_
 
-    def _pool(self, table: Table, rows: Array, min_size: int) -> Pool:
+    def _pool(self, table: Table, rows: Array, whole: Array | None, min_size: int) -> Pool:
         columns = columns_of(table, rows, self.skipped_)
         if self._is_refined:
             columns[self._is_spanned | self._margins.is_copy] = np.nan
         width, gain = self.width_ * (1 + 1e-12), -math.log(self.trade_off_)
-        return Pool(columns, self._margins, width, min_size, gain)
+        return Pool(
+            columns, columns if whole is None else whole, self._margins, width, min_size, gain
+        )
 
     def _best_window(self, pool: Pool, rng: np.random.Generator) -> Window | None:
         pivots = rng.permutation(pool.n_rows)[: math.ceil(2 * pool.n_rows / pool.min_size)]

@@ -147,10 +147,10 @@ class DOC(BoxModel):
     Refinements, which `as_published` turns off: each box is sought on a sample of 4,096 rows, or of
     100 for the smallest cluster if that is more. It is then moved from its pivot to its rows'
     median, and gains or loses single columns while its quality rises. Whatever `trade_off` is, a
-    column must keep clearly more rows than the density just beside the box would give it, so the
-    hump of a bell-shaped or skewed column is no cluster. The search ends when the best boxes hold
-    no more than chance would give them. A column that a box could span is passed over, and a copy
-    of a column adds no quality.
+    column must keep clearly more rows than the density just beside the box would give it, and on
+    the hump of a bell-shaped or skewed column more than that hump's share of all rows. The search
+    ends when the best boxes hold no more than chance would give them. A column that a box could
+    span is passed over, and a copy of a column adds no quality.
     """
 
     max_trials: int = integer(

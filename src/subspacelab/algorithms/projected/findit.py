@@ -16,7 +16,9 @@ from ...core.progress import checkpoint
 from ...core.table import Table
 from ...core.threads import run_each
 from ...engines.assignment import assign_boxes
-from ...engines.chance import PILOT_ROWS, USUAL_WIDTH, Margins, fair_trade_off, telling_width
+from ...engines.box_width import PILOT_ROWS, USUAL_WIDTH, telling_width
+from ...engines.chance import fair_trade_off
+from ...engines.margins import Margins
 from ...engines.pivots import Pool, Window, columns_of, stacked
 from ...engines.voting import HAIR, Votes, merge_medoids, vote
 
@@ -105,7 +107,7 @@ class _Sample:
     def _refined(self, groups: list[_Group], tolerance: float) -> tuple[list[Window], list[int]]:
         ends = self.margins._replace(low=np.zeros(len(self.low)), high=np.ones(len(self.low)))
         gain = -math.log(fair_trade_off(2 * tolerance))
-        pool = Pool(self.columns, ends, tolerance * HAIR, self.min_members, gain)
+        pool = Pool(self.columns, self.columns, ends, tolerance * HAIR, self.min_members, gain)
         windows, sizes = [], []
         for group in sorted(groups, key=lambda g: (-g.dims.sum(), -g.members.sum())):
             checkpoint()

@@ -10,7 +10,8 @@ from ...core.estimator import BudgetError, Found
 from ...core.jit import Array
 from ...core.parameters import fitted, integer
 from ...core.table import Table
-from ...engines.pivots import Pool, Window, best_itemset
+from ...engines.itemsets import best_itemset
+from ...engines.pivots import Pool, Window
 from ._box_model import BoxModel, PivotSearch
 
 

@@ -24,6 +24,9 @@ _SEARCH_ROWS_PER_CLUSTER = 200
 _MIN_SEARCH_ROWS = 1000
 _REFINED_PER_SEARCHED = 10
 _REACH_IN_MEDIANS = 4
+_PILOT_PATIENCE = 3
+_CLEARLY = 1.1
+_FLOOR = 0.1  # of a column's spread, so that equal values are not infinitely likely
 
 
 class _Trial(NamedTuple):
@@ -39,7 +42,7 @@ class _Search:
     """The phases that choose medoids, on a sample of the rows."""
 
     def __init__(self, model: "PROCLUS", table: Table, n_dims: float, rng: Any) -> None:
-        self.model, self.n_dims = model, n_dims
+        self.model, self.n_dims, self.patience = model, n_dims, model.patience
         size = max(_MIN_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER * model.n_clusters_)
         self.rows = rng.choice(table.n_rows, min(size, table.n_rows), replace=False)
         self.points = table.take(self.rows)
@@ -66,7 +69,7 @@ class _Search:
         best = self._evaluate(rng.permutation(pool)[: self.model.n_clusters_])
         log = [MedoidTrial(self.rows[best.medoids], best.subspaces, best.cost, True)]
         fruitless = 0
-        while fruitless < self.model.patience:
+        while fruitless < self.patience:
             sizes = np.bincount(best.assigned.labels, minlength=len(best.medoids))
             is_bad = sizes < self.model.min_deviation * sizes.mean()
             # The smallest cluster may be a true one, so the refined search tries others too.
@@ -96,20 +99,45 @@ class _Search:
 
 
 def _auto_n_dims(model: "PROCLUS", table: Table) -> float:
-    """The mean number of columns in which a pilot run's clusters have under half the spread."""
+    """The mean number of columns in which a pilot run's clusters have under half the spread.
+
+    Groups may instead differ a little in most columns. So all columns are used if a pilot's
+    clusters in those are clearly the likelier.
+    """
     if table.n_columns <= 2 or model.n_clusters_ > table.n_rows:
         return 2
     rng, few = common.make_rng(model.random_state), min(max(table.n_columns // 4, 2), 4)
-    count = _tight_columns(_Search(model, table, few, rng), rng)
-    if count < few + 1 < table.n_columns / 4:
-        # A few columns of many can be tight by chance, and hide groups that differ in most.
-        count = max(count, _tight_columns(_Search(model, table, table.n_columns / 2, rng), rng))
-    return max(2.0, count)
+    search = _Search(model, table, few, rng)
+    in_few = search.best(rng, 4)[0].assigned
+    count = max(2.0, _tight_columns(search, in_few))
+
+    def likelihood(n_dims: float) -> float:
+        search.n_dims, search.patience = n_dims, min(model.patience, _PILOT_PATIENCE)
+        return _likelihood(search, search.best(rng, 2)[0].assigned.labels)
+
+    in_all = likelihood(table.n_columns) / _CLEARLY
+    is_diffuse = in_all > _likelihood(search, in_few.labels) and in_all > likelihood(count)
+    return table.n_columns if is_diffuse else count
 
 
-def _tight_columns(search: _Search, rng: np.random.Generator) -> float:
-    labels, distances = search.best(rng, 4)[0].assigned
-    overall = np.abs(search.points - search.points.mean(axis=0)).mean(axis=0)
+def _likelihood(search: _Search, labels: Array) -> float:
+    """The log likelihood that the clusters gain in the columns where that is beyond chance."""
+    overall, total = _spreads(search.points), 0.0
+    varies = overall > 0
+    for rows in filter(len, rows_by_label(labels)):
+        ratios = _spreads(search.points[rows])[varies] / overall[varies]
+        gains = -len(rows) * np.log((ratios + _FLOOR) / (1 + _FLOOR))
+        total += np.maximum(gains - np.log(search.points.size), 0).sum()
+    return round(total, 6)
+
+
+def _spreads(points: Array) -> Array:
+    offsets = points - points[0]  # so that a constant column has no spread, even by rounding
+    return np.abs(offsets - offsets.mean(axis=0)).mean(axis=0)
+
+
+def _tight_columns(search: _Search, assigned: Assigned) -> float:
+    (labels, distances), overall = assigned, _spreads(search.points)
     counts = []
     for rows in filter(len, rows_by_label(labels)):
         inner = search.points[rows[distances[rows] <= np.median(distances[rows]) * (1 + 1e-9)]]
@@ -125,7 +153,8 @@ class PROCLUS(Estimator):
     Aggarwal, Procopiuc, Wolf, Yu, Park, "Fast Algorithms for Projected Clustering", SIGMOD 1999.
     Columns should be on comparable scales. Localities are Manhattan balls. The medoids are sought
     on a sample of 200 rows a cluster (at least 1,000), and all rows are assigned at the end. A
-    medoid that ends with no rows gives no cluster.
+    medoid that ends with no rows gives no cluster. One row is a poor centre for sparse counts,
+    which suit `EWKM` and `LAC`.
 
     Refinements, which `as_published` turns off: each set of medoids is recentred and has its
     columns chosen again before it is judged; every medoid takes a turn at being replaced; the
@@ -143,7 +172,7 @@ class PROCLUS(Estimator):
         at_least=2,
         span=lambda model, table: (2, min(table.n_columns, max(20, 2 * model.n_dims_))),
         symbol="l",
-        help='The mean number of columns of a cluster; "auto" counts them in a pilot run.',
+        help='The mean number of columns of a cluster; "auto" is chosen by pilot runs.',
     )
     outliers: bool = flag(default=True, help="Whether rows beyond every medoid's reach are noise.")
     min_deviation: float = real(

@@ -43,8 +43,9 @@ class CBF(GridEstimator):
     each column's edges.
 
     Refinements, which `as_published` turns off: those cells suit clusters that all have the same
-    columns, so the cells and the passing sections are grown into boxes, each in its own columns.
-    Bins ignore a few far values, which would squeeze the rest together.
+    columns, so the cells, and the passing sections that are clearly fuller than chance, are grown
+    into boxes, each in its own columns. Bins ignore a few far values, which would squeeze the rest
+    together.
     """
 
     section_threshold: int | Auto = _threshold(default="auto", what="A section that passes")
@@ -110,7 +111,7 @@ class CBF(GridEstimator):
         if self.as_published:
             clusters, grid = grid_clusters(items, regions, self.sections_, table)
             return Found(clusters, [grid])
-        seeds = _seeds(items, regions, excess[passes])
+        seeds = _seeds(items, regions, excess[passes] ** 2 / counts[passes], table.n_columns)
         min_size = self.cell_threshold_ + 1
         return Found(grown_clusters(seeds, table, min_size, self.ignore_background, binned))
 
@@ -129,10 +130,11 @@ class CBF(GridEstimator):
         return np.ascontiguousarray(item_of[dims, cells])
 
 
-def _seeds(items: Items, regions: list[Array], excess: Array) -> Iterator[Seed]:
+def _seeds(items: Items, regions: list[Array], evidence: Array, n_columns: int) -> Iterator[Seed]:
+    """The regions, and then the sections that stand out from chance, the surest first."""
     for region in regions:
         yield Seed([rows_of(items, region)], items.dims[region[0]])
-    for item in np.argsort(-excess, kind="stable"):
+    for item in np.argsort(-evidence, kind="stable")[: np.sum(evidence > np.log(n_columns))]:
         yield Seed([items.words[item]], items.dims[item : item + 1])
 
 

@@ -13,6 +13,9 @@ from ...engines.lattice import Cells, dense_levels
 from ...engines.regions import all_regions, coverage, grid_clusters, maximal_regions
 from ._grid_model import GridEstimator, count_above, max_cells_parameter, n_bins_parameter
 
+_RISE = 1.25
+_MAX_AUTO_CLUSTERS = 1000
+
 
 class CLIQUE(GridEstimator):
     """Finds the dense cells of a fixed grid in every subspace, and joins them into clusters.
@@ -36,7 +39,7 @@ class CLIQUE(GridEstimator):
         loosen="lower",
         symbol="τ",
         help='A dense cell holds more than this share of the rows; "auto" is just above chance, '
-        "and rises until the search fits its budget.",
+        f"and rises until the search fits its budget and {_MAX_AUTO_CLUSTERS:,} maximal clusters.",
     )
     mdl_pruning: bool = flag(
         default=False,
@@ -58,9 +61,12 @@ class CLIQUE(GridEstimator):
             try:
                 return self._search(table, binned)
             except BudgetError:
-                if not is_auto(self.min_density) or self.min_density_ * 1.25 >= 1:
+                if not self._may_rise():
                     raise
-                self.min_density_ *= 1.25
+                self.min_density_ *= _RISE
+
+    def _may_rise(self) -> bool:
+        return is_auto(self.min_density) and self.min_density_ * _RISE < 1
 
     def _search(self, table: Table, binned: Binned) -> Found:
         min_count = count_above(self.min_density_, table)
@@ -83,6 +89,8 @@ class CLIQUE(GridEstimator):
             regions = all_regions(items, levels)
         else:
             regions = maximal_regions(items, levels, table)
+            if len(regions) > _MAX_AUTO_CLUSTERS and self._may_rise():
+                raise BudgetError(f"{len(regions):,} clusters are too many to read.")
         clusters, grid = grid_clusters(items, regions, list(binned.edges), table)
         names = tuple(map(str, table.column_names))
         return Found(clusters, [grid, SubspaceTrace(names, tuple(record), "rows", "no dense cell")])

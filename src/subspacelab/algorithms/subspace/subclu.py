@@ -1,12 +1,10 @@
 """SUBCLU."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core import bitsets
 from ...core import common_parameters as common
 from ...core.bitsets import PackedRows
 from ...core.cluster import Cluster
@@ -14,29 +12,18 @@ from ...core.details import Radius
 from ...core.estimator import BudgetError, Estimator, Found
 from ...core.jit import Array
 from ...core.parameters import Auto, choice, fitted, integer, is_auto, real
-from ...core.progress import checkpoint
 from ...core.table import Table
 from ...core.threads import run_each
 from ...core.trace import Level, SubspaceTrace
-from ...engines.growth import Claims, weight
 from ...engines.lattice import candidates, n_partners
-from ...engines.subspace_density import (
-    Scan,
-    Space,
-    climb,
-    is_by_chance,
-    is_dependent,
-    scan,
-    subspace_radius,
-)
+from ...engines.subspace_density import Scan, Space, scan
+from ._subclu_radius import estimated_radius, tried_radius
+from ._subclu_selection import Judge, Pair, climbs, distinct, greedy_clusters
 
-_ENOUGH_ROWS = 200  # for a test against chance to be trusted
-_LARGE = 0.12  # of the rows
 _CLUSTERS_PER_SUBSPACE = 5
+_MAX_AUTO_ROWS = 200_000
 _N_CLIMBS = 100
 _N_SOUNDINGS = 8  # climbs that look for proof that the levels would pass the budget
-
-_Pair = tuple[PackedRows, Array]  # a cluster's rows and columns
 
 
 class _Scanned(NamedTuple):
@@ -47,8 +34,18 @@ class _Scanned(NamedTuple):
     scans: list[Scan]
 
 
+def _auto_min_samples(_model: "SUBCLU", table: Table) -> int:
+    if table.n_rows > _MAX_AUTO_ROWS:
+        raise ValueError(
+            f'With min_samples="auto", time grows with the square of the rows, and {table.n_rows:,}'
+            f" are more than the limit of {_MAX_AUTO_ROWS:,}. Use a sample, or set min_samples."
+        )
+    return max(2, round(2 * np.log(table.n_rows)), table.n_rows // 40)
+
+
 def _auto_eps(model: "SUBCLU", table: Table) -> float:
-    return subspace_radius(model._space(table, 0), table)
+    space = model._space(table, 0)
+    return tried_radius(space._replace(eps=estimated_radius(space, table)), table)
 
 
 class SUBCLU(Estimator):
@@ -84,19 +81,20 @@ class SUBCLU(Estimator):
         log=True,
         loosen="raise",
         symbol="ε",
-        help='The radius of a neighbourhood; "auto" is just short of where a peak in one column '
-        "is dense along an unrelated one, or more if rows agree in many columns.",
+        help='The radius of a neighbourhood; "auto" starts just short of where a peak in one '
+        "column is dense along an unrelated one, and moves to where a sample's clusters are the "
+        "likeliest.",
     )
     min_samples: int | Auto = integer(
         default="auto",
-        auto=lambda _model, table: max(2, round(2 * np.log(table.n_rows)), table.n_rows // 40),
+        auto=_auto_min_samples,
         at_least=1,
         span=lambda _model, table: (max(2, table.n_rows // 200), max(3, table.n_rows // 6)),
         log=True,
         loosen="lower",
         symbol="minPts",
         help='Rows that a core row has in its neighbourhood, itself included; "auto" is 2.5% of '
-        "them, and at least 2 ln n.",
+        f"them, at least 2 ln n, and is refused past {_MAX_AUTO_ROWS:,} rows.",
     )
     metric: str = choice(
         "euclidean", "manhattan", default="euclidean", tunable=False, help="The distance."
@@ -141,7 +139,9 @@ class SUBCLU(Estimator):
                 clusters = self._clusters(levels, space)
                 return Found(clusters, [radius, _trace(levels, table)])
         self.search_ = "greedy"
-        return Found(_greedy_clusters(space, table, self._judge(space)), [radius])
+        probes = table.representative_rows(_N_CLIMBS)
+        found = greedy_clusters(space, probes, is_strict=is_auto(self.eps))
+        return Found([Cluster(*pair) for pair in found], [radius])
 
     def _levels(self, space: Space, table: Table) -> list[_Scanned]:
         self._sound(space, table)
@@ -181,14 +181,11 @@ class SUBCLU(Estimator):
     def _sound(self, space: Space, table: Table) -> None:
         """Stop before the search if some row is a core row in too many subspaces."""
         if 2**table.n_columns - table.n_columns - 1 > self.max_subspaces:
-            depth = max(map(len, _climbs(space, table, _N_SOUNDINGS)))
+            depth = max(map(len, climbs(space, table.representative_rows(_N_SOUNDINGS))))
             if 2**depth - depth - 1 > self.max_subspaces:
                 raise self._over_budget(
                     f"A cluster in {depth} columns is also in all 2^{depth} subsets of them"
                 )
-
-    def _judge(self, space: Space) -> "_Judge":
-        return _Judge(space, is_auto(self.eps) and space.columns.shape[1] >= _ENOUGH_ROWS)
 
     def _over_budget(self, cause: str) -> BudgetError:
         return BudgetError(
@@ -208,42 +205,14 @@ class SUBCLU(Estimator):
         elif self.as_published:
             found = _maximal(levels, lambda _rows, _dims: True)
         else:
-            judge = self._judge(space)
+            judge = Judge(space, is_auto(self.eps))
             judge.explain_by(_maximal(levels, judge.is_real))
-            found = _distinct(_maximal(levels, judge.is_no_echo), space)
+            found = distinct(_maximal(levels, judge.is_no_echo), space)
         clusters = [Cluster(*pair) for pair in found]
         return sorted(clusters, key=lambda cluster: (-cluster.n_dims, -cluster.size))
 
 
-class _Judge:
-    """Tells real clusters from their echoes: chance bunches of mostly the same rows."""
-
-    def __init__(self, space: Space, is_strict: bool) -> None:
-        self._space = space
-        self._is_strict = is_strict
-        self._verdicts: dict[int, bool] = {}
-        self._explained = np.zeros(bitsets.n_words(space.columns.shape[1]), np.uint64)
-
-    def is_real(self, rows: PackedRows, dims: Array) -> bool:
-        if id(rows) not in self._verdicts:
-            checkpoint()
-            members = bitsets.unpack(rows.words)
-            self._verdicts[id(rows)] = not is_by_chance(self._space, members, dims)
-        return self._verdicts[id(rows)]
-
-    def explain_by(self, real: list[_Pair]) -> None:
-        for rows, _ in real:
-            self._explained |= rows.words
-
-    def is_no_echo(self, rows: PackedRows, dims: Array) -> bool:
-        is_new = bool(2 * bitsets.count(rows.words & self._explained) <= rows.size)
-        if is_new and self._is_strict:
-            is_large = rows.size >= _LARGE * self._space.columns.shape[1]
-            is_new = is_large and is_dependent(self._space, bitsets.unpack(rows.words), dims)
-        return is_new or self.is_real(rows, dims)
-
-
-def _maximal(levels: list[_Scanned], counts: Callable[[PackedRows, Array], bool]) -> list[_Pair]:
+def _maximal(levels: list[_Scanned], counts: Callable[[PackedRows, Array], bool]) -> list[Pair]:
     """The clusters that count, and that hold no core row of one that does in more columns."""
     maximal = []
     witnesses: dict[int, Array] = {}  # by subspace, those core rows
@@ -258,33 +227,6 @@ def _maximal(levels: list[_Scanned], counts: Callable[[PackedRows, Array], bool]
                 for face in faces.tolist():
                     witnesses[face] = witnesses.get(face, np.uint64(0)) | rows.words & scanned.cores
     return maximal
-
-
-def _climbs(space: Space, table: Table, n_climbs: int) -> list[Array]:
-    return run_each(partial(climb, space), table.representative_rows(n_climbs).tolist(), "climbing")
-
-
-def _greedy_clusters(space: Space, table: Table, judge: _Judge) -> list[Cluster]:
-    peaks = sorted({tuple(dims.tolist()) for dims in _climbs(space, table, _N_CLIMBS) if len(dims)})
-    scans = run_each(lambda dims: scan(space, np.array(dims), []), peaks, "scanning")
-    pairs = [
-        (rows, np.array(dims))
-        for dims, found in zip(peaks, scans, strict=True)
-        for rows in found.clusters
-    ]
-    judge.explain_by([pair for pair in pairs if judge.is_real(*pair)])
-    found = _distinct([pair for pair in pairs if judge.is_no_echo(*pair)], space)
-    return [Cluster(*pair) for pair in found]
-
-
-def _distinct(pairs: list[_Pair], space: Space) -> list[_Pair]:
-    """Weightiest first, those with a third of their rows in no earlier one that shares a column."""
-    kept, claims = [], Claims(*space.columns.shape)
-    for rows, dims in sorted(pairs, key=lambda pair: -weight(pair[0].size, len(pair[1]))):
-        if 3 * bitsets.count(rows.words & ~claims.against(dims)) >= rows.size:
-            kept.append((rows, dims))
-            claims.add(rows.words, dims)
-    return kept
 
 
 def _trace(levels: list[_Scanned], table: Table) -> SubspaceTrace:

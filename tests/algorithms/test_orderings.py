@@ -154,3 +154,13 @@ def test_a_table_with_too_many_pairs_is_refused(kind):
     with pytest.raises(ValueError, match=r"100,001 are more than max_rows=100,000.*sample"):
         kind().fit(np.zeros((100_001, 1)))
     assert len(kind(max_rows=5).fit_predict(np.eye(5))) == 5
+
+
+@pytest.mark.parametrize(("kind", "name"), [(sl.HiSC, "max_variance"), (sl.DiSH, "eps")])
+def test_the_hint_and_the_slider_lead_to_groups_in_control_charts(kind, name):
+    data = sl.datasets.make_control_charts(random_state=1)
+    model, table = kind(), sl.Table(data)
+    assert f"Raise {name}" in model.fit(table).clustering_.hint
+    values = np.linspace(model.value_of(name), model.spans(table)[name][1], 5)[1:]
+    found = [kind(**{name: value}).fit_predict(table) for value in values]
+    assert max(sl.metrics.pair_counting(data.labels, own).adjusted_rand for own in found) > 0.4

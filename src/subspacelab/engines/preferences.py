@@ -128,7 +128,7 @@ def majority_dims(prefers: Array) -> Array:
 
 
 def max_variance_parameter(
-    probe: Callable[[Any, Table], Array], *, symbol: str, default: Any = "auto"
+    probe: Callable[[Any, Table], Array], *, symbol: str, default: Any = "auto", **options: Any
 ) -> Any:
     """`probe` gives the `deviations` of a sample of rows, with NaN where none may be preferred."""
 
@@ -151,4 +151,5 @@ def max_variance_parameter(
         symbol=symbol,
         help="A row prefers the columns in which its neighbours' mean squared deviation from it is "
         'at most this; "auto" lies between the small and the large ones.',
+        **options,
     )

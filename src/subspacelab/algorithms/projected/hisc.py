@@ -55,8 +55,8 @@ class HiSC(QuadraticEstimator):
     Clusters", PKDD 2006. Each row prefers the columns in which its nearest neighbours are tight;
     `preferences_` has a flag for each row and column. Neighbours are sought in all columns, so
     with more than about six irrelevant ones, use `DiSH`. The rows of a cluster must prefer the same
-    columns, so it finds nothing where none is clearly tighter than the rest, as in time series.
-    Time is quadratic in the rows.
+    columns, so where none is clearly tighter than the rest, as in time series, it finds little
+    or nothing until `max_variance` is raised. Time is quadratic in the rows.
 
     The paper ends with the `Ordering`. Here its valleys are also clusters, at each level where one
     has `min_cluster_size` rows of that level. A parent holds its children's rows too. A cluster's
@@ -78,7 +78,7 @@ class HiSC(QuadraticEstimator):
         default="auto",
     )
     max_variance: float | Auto = preferred.max_variance_parameter(
-        _probe_deviations, symbol="α", default="auto"
+        _probe_deviations, symbol="α", loosen="raise", default="auto"
     )
     max_offset: float | Auto = real(
         default="auto",

@@ -47,7 +47,7 @@ def test_the_surveys_example(kind):
     assert e4sc(kind, sl.datasets.make_parsons_example(random_state=0)) > 0.75
 
 
-@pytest.mark.parametrize("kind", [sl.MAFIA, sl.CBF, sl.CLTree, sl.P3C])
+@pytest.mark.parametrize("kind", [sl.MAFIA, sl.CBF, sl.CLTree, sl.P3C, sl.SUBCLU])
 def test_blobs_on_a_grid_are_told_apart(kind):
     rng = np.random.default_rng(0)
     corners = rng.integers(2, size=(600, 2))

@@ -14,10 +14,10 @@ from subspacelab.algorithms.projected.doc import (
 )
 from subspacelab.algorithms.projected.mineclus import MineClus
 from subspacelab.core import bitsets
-from subspacelab.engines.assignment import assign_boxes
 from subspacelab.engines.box_width import _surprise
 from subspacelab.engines.itemsets import best_itemset
 from subspacelab.engines.pivots import climb, near_words
+from subspacelab.engines.windows import assign_boxes
 from support import random_points, seeds, subspaces
 from twins import top_down as twin
 

@@ -6,8 +6,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import subspacelab as sl
 from subspacelab.core.jit import read_only
-from subspacelab.engines.assignment import assign_segmental, farthest_first
 from subspacelab.engines.medoids import choose_columns, cluster_spreads, judge, labels_and_bounds
+from subspacelab.engines.segmental import assign_segmental, farthest_first
 from support import random_points, seeds, subspaces
 from twins import top_down as twin
 

@@ -1,6 +1,5 @@
-"""Assigning rows to centres that each have their own columns, and summing up the clusters."""
+"""Assigning rows to centres that each weight the columns, and summing up the clusters."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ from scipy import sparse
 from ..core.jit import Array, halted, kernel, read_only, summing_kernel
 from ..core.threads import run_chunks
 
-_BLOCK = 128
 _ROUNDING = 1e-13
 _CLEARLY = 1 - _ROUNDING  # so that rounding settles no tie
 
@@ -17,98 +15,6 @@ _CLEARLY = 1 - _ROUNDING  # so that rounding settles no tie
 class Assigned(NamedTuple):
     labels: Array
     distances: Array  # to the row's own centre
-
-
-@kernel
-def farthest_first(halt: Array, points: Array, count: int) -> Array:
-    """Up to `count` distinct rows, from the first, each the farthest from those before it."""
-    chosen, gaps = np.zeros(count, np.intp), manhattan_distances(points, points[0])
-    for slot in range(1, count):
-        for row, gap in enumerate(manhattan_distances(points, points[chosen[slot - 1]])):
-            gaps[row] = min(gaps[row], gap)
-            chosen[slot] = row if gaps[row] > gaps[chosen[slot]] else chosen[slot]
-        if not gaps[chosen[slot]] or halted(halt):
-            return chosen[:slot]
-    return chosen
-
-
-@summing_kernel
-def manhattan_distances(points: Array, centre: Array) -> Array:
-    distances = np.empty(len(points))
-    for row in range(len(points)):
-        total = 0.0
-        for dim in range(len(centre)):
-            total += abs(points[row, dim] - centre[dim])
-        distances[row] = total
-    return distances
-
-
-def assign_segmental(
-    points: Array, centres: Array, subspaces: Array, reaches: Sequence[float] | Array | None = None
-) -> Assigned:
-    """Each row's nearest centre by mean absolute difference over that centre's columns.
-
-    `subspaces` is a (centre, column) mask. A row beyond every centre's reach gets label -1.
-    `points` is not copied, whatever its layout.
-    """
-    reaches = np.full(len(centres), np.inf) if reaches is None else np.array(reaches, float)
-    labels, distances = np.empty(len(points), np.intp), np.empty(len(points))
-    arguments = (read_only(points), listed_columns(centres.copy(), subspaces.copy()), reaches)
-
-    def of_rows(start: int, stop: int, halt: Array) -> None:
-        assign_rows(start, stop, halt, *arguments, labels[start:], distances[start:])
-
-    run_chunks(of_rows, len(points), grain=400_000 // subspaces.sum())
-    return Assigned(labels, distances)
-
-
-@kernel
-def listed_columns(centres: Array, subspaces: Array) -> tuple[Array, Array, Array]:
-    """All centres' values in their own columns, those columns, and where each centre's begin."""
-    coordinates, dims = np.empty(centres.size), np.empty(centres.size, np.uint32)
-    starts, count = np.zeros(len(centres) + 1, np.uint32), 0
-    for centre in range(len(centres)):
-        for dim in range(centres.shape[1]):
-            coordinates[count], dims[count] = centres[centre, dim], dim
-            count += subspaces[centre, dim]
-        starts[centre + 1] = count
-    return coordinates[:count], dims[:count], starts
-
-
-@kernel
-def assign_rows(
-    start: int,
-    stop: int,
-    halt: Array,
-    points: Array,
-    columns: tuple[Array, Array, Array],
-    reaches: Array,
-    labels: Array,
-    distances: Array,
-) -> None:
-    """Assign a range of rows, whose results fill `labels` and `distances` from the beginning."""
-    coordinates, dims, starts = columns
-    totals, reached = np.empty(_BLOCK), np.empty(_BLOCK, np.bool_)  # in blocks, loops vectorise
-    for first in range(start, stop, _BLOCK):
-        if halted(halt):
-            return
-        block = points[first : min(first + _BLOCK, stop)]
-        best, least = labels[first - start :], distances[first - start :]
-        for row in range(len(block)):
-            best[row], least[row], reached[row], totals[row] = 0, np.inf, False, 0.0
-        for centre in range(len(reaches)):
-            for entry in range(starts[centre], starts[centre + 1]):
-                dim, coordinate = dims[entry], coordinates[entry]
-                for row in range(len(block)):
-                    totals[row] += abs(block[row, dim] - coordinate)
-            n_dims, reach = starts[centre + 1] - starts[centre], reaches[centre]
-            for row in range(len(block)):
-                mean, totals[row] = totals[row] / n_dims, 0.0
-                reached[row] |= mean <= reach
-                best[row] = centre if mean < least[row] else best[row]
-                least[row] = mean if mean < least[row] else least[row]
-        for row in range(len(block)):
-            best[row] = best[row] if reached[row] else -1
 
 
 class Weighted(NamedTuple):
@@ -221,46 +127,3 @@ def _assign_sparse(
             sums[0, best, dims[entry]] += values[entry]
             sums[1, best, dims[entry]] += values[entry] * values[entry]
     return sums
-
-
-def assign_boxes(values: Array, centres: Array, reaches: Array, skipped: Array) -> Array:
-    """For each row, the first box that holds it, or -1.
-
-    A box reaches from its centre in each column, without limit where `reaches` is infinite. A
-    column's `skipped` value is within no finite reach. `values` is not copied, whatever its layout.
-    """
-    owners, dims = np.nonzero(np.isfinite(reaches))
-    starts = np.searchsorted(owners, np.arange(len(centres) + 1))
-    limits = np.column_stack([centres[owners, dims], reaches[owners, dims], skipped[dims]])
-    boxes = np.empty(len(values), np.int32)
-    arguments = (read_only(values), limits, dims.astype(np.uint32), starts, boxes)
-    run_chunks(_assign_boxes, len(values), *arguments, grain=200_000 // (1 + len(centres)))
-    return boxes
-
-
-@kernel
-def _assign_boxes(
-    start: int,
-    stop: int,
-    halt: Array,
-    values: Array,
-    limits: Array,
-    dims: Array,
-    starts: Array,
-    boxes: Array,
-) -> None:
-    for row in range(start, stop):
-        if halted(halt):
-            return
-        boxes[row] = -1
-        for box in range(len(starts) - 1):
-            inside = True
-            for entry in range(np.uint64(starts[box]), np.uint64(starts[box + 1])):
-                value = values[row, dims[entry]]
-                inside = abs(value - limits[entry, 0]) <= limits[entry, 1]
-                inside &= value != limits[entry, 2]
-                if not inside:
-                    break
-            if inside:
-                boxes[row] = box
-                break

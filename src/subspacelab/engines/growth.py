@@ -6,6 +6,7 @@ bins, and fits each run again to the rows that meet all the others. That takes a
 a level-wise search would visit every subset of the columns.
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -34,6 +35,8 @@ _AMPLE_ROWS = 100  # or on enough that the smallest cluster keeps these
 _WIDE = 200  # columns, past which a seed is dearer to grow and counts for up to three
 _GLANCE = 0.02  # what looking at a seed counts for, where growing it counts for 1
 _ODDS = 2.5  # by which a box's other runs must raise the odds that a row is in one
+_REMEMBERED = 4  # seeds, whose like is not grown again
+_ALIKE = 0.05  # the share of rows in which like seeds differ
 _SHORTLIST = 8
 _BULK = 0.4  # of the rows
 _FALSE_ALARMS = 0.01  # the chance that an unrelated column joins a box
@@ -253,12 +256,16 @@ def _grow_all(
     """Grow each seed's unexplained rows, again and again if it is a mix of clusters."""
     claims, n_fruitless = Claims(*codes.shape), 0.0
     boxes: list[_Grown] = []
+    recent: deque[Array] = deque(maxlen=_REMEMBERED)
     while seed := next(islice(seeds, _n_skipped(n_fruitless), None), None):
         checkpoint()
         n_fruitless += _GLANCE
         words = seed.words if sample is None else _among(seed.words, sample)
         enough = max(min_size, bitsets.count(words) / 3)
         left = words & ~claims.on(seed.dims)
+        if bitsets.count(left) < enough or _is_like_any(left, recent):
+            continue
+        recent.append(left)
         while (n_left := bitsets.count(left)) >= enough:
             n_fruitless += min(max(len(codes) / _WIDE, 1), 3)
             report(f"growing clusters, {len(boxes)} so far")
@@ -275,6 +282,11 @@ def _grow_all(
             if bitsets.count(left) == n_left:
                 break
     return boxes
+
+
+def _is_like_any(words: Array, others: Iterable[Array]) -> bool:
+    slack = _ALIKE * bitsets.count(words)
+    return any(bitsets.count(words ^ other) <= slack for other in others)
 
 
 def _n_skipped(n_fruitless: float) -> int:

@@ -5,7 +5,7 @@ import numpy as np
 from ..core.jit import Array, halted, inline, kernel
 from ..core.rules import Box
 from ..core.threads import run_chunks
-from .assignment import assign_rows, listed_columns, manhattan_distances
+from .segmental import assign_rows, listed_columns, manhattan_distances
 
 _CACHED_ROWS = 512
 _MAX_SCORE = 2.0**44  # z-scores are counted in billionths

@@ -6,7 +6,6 @@ DOC's: ln support + `gain` for each column, where gain = ln(1 / beta).
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -17,6 +16,7 @@ from ..core.table import Table
 from .chance import clearly_above, has_shoulders
 from .lattice import count_common
 from .margins import Margins
+from .windows import Window
 
 MARGIN = 1e-9  # a quality must be better by this much, so that rounding settles no tie
 _RECENTRINGS = 3
@@ -24,27 +24,6 @@ _CHANCE_LEVEL = 0.01
 _MIN_EXCESS = 1.25
 _HUMP_DEVIATIONS = 2
 _MAX_REACH_IN_DEVIATIONS = 4.5
-
-
-class Window(NamedTuple):
-    """A box, as a centre and how far it reaches in each column: without limit outside its own."""
-
-    centre: Array
-    reaches: Array
-
-    @classmethod
-    def around(cls, centre: Array, dims: Array, width: float) -> "Window":
-        return cls(centre, np.where(dims, width, np.inf))
-
-    @property
-    def dims(self) -> Array:
-        return np.isfinite(self.reaches)
-
-
-def stacked(windows: list[Window], n_columns: int) -> tuple[Array, Array]:
-    """The centres and the reaches, a row for each window."""
-    both = np.array(windows, dtype=float).reshape(-1, 2, n_columns)
-    return both[:, 0], both[:, 1]
 
 
 def columns_of(table: Table, rows: Array, skipped: Array) -> Array:

@@ -10,7 +10,7 @@ import subspacelab as sl
 from subspacelab.core.clustering import rows_by_label
 from subspacelab.core.details import Centres
 from subspacelab.core.steps import EditTrace, MedoidTrace
-from subspacelab.engines.assignment import assign_segmental
+from subspacelab.engines.segmental import assign_segmental
 
 from ..views.base import View
 from ..views.colours import FIRST, cluster_colours

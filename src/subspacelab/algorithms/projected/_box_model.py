@@ -16,11 +16,11 @@ from ...core.parameters import Auto, fitted, flag, integer, real
 from ...core.progress import report
 from ...core.table import Table
 from ...core.threads import run_chunks
-from ...engines.assignment import assign_boxes
 from ...engines.box_width import PILOT_ROWS, USUAL_WIDTH, telling_width
 from ...engines.chance import fair_trade_off
 from ...engines.margins import Margins
-from ...engines.pivots import Pool, Window, columns_of, stacked
+from ...engines.pivots import Pool, columns_of
+from ...engines.windows import Window, assign_boxes, stacked
 
 # From (halt, pivot's row, its words, the score to beat) to (a score, a mask of columns).
 PivotSearch = Callable[[Array, int, Array, float], tuple[float, Array]]
@@ -228,7 +228,7 @@ class BoxModel(Estimator):
         table, found = self._new_rows(X), self.clustering_
         order = list(range(len(self.box_clusters_)))
         if self.overlap:
-            order.sort(key=lambda box: found.precedence(self.box_clusters_[box]))
+            order.sort(key=lambda box: found.precedence(int(self.box_clusters_[box])))
         label_of = np.full(len(found) + 1, -1)
         label_of[found.label_clusters] = np.arange(len(found.label_clusters))
         return label_of[self._assign(table, np.array(order, np.intp))]

@@ -85,7 +85,7 @@ def _merged(groups: _Groups, count: int, floor: float) -> _Groups:
         losses[one, others] = losses[others, one] = loss.round(6)  # rounding settles no tie
 
     left = np.arange(len(sizes))
-    for one in left:
+    for one in range(len(sizes)):
         rate(one, left[:one])
     while len(left) > count:
         one, other = divmod(int(losses.argmin()), len(losses))

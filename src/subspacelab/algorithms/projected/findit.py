@@ -15,12 +15,12 @@ from ...core.parameters import Auto, fitted, integer, real
 from ...core.progress import checkpoint
 from ...core.table import Table
 from ...core.threads import run_each
-from ...engines.assignment import assign_boxes
 from ...engines.box_width import PILOT_ROWS, USUAL_WIDTH, telling_width
 from ...engines.chance import fair_trade_off
 from ...engines.margins import Margins
-from ...engines.pivots import Pool, Window, columns_of, stacked
+from ...engines.pivots import Pool, columns_of
 from ...engines.voting import HAIR, Votes, merge_medoids, vote
+from ...engines.windows import Window, assign_boxes, stacked
 
 MAX_MEDOIDS = 5000
 _SAMPLED_PER_CLUSTER = 30  # the paper's xi

@@ -11,7 +11,8 @@ from ...core.jit import Array
 from ...core.parameters import fitted, integer
 from ...core.table import Table
 from ...engines.itemsets import best_itemset
-from ...engines.pivots import Pool, Window
+from ...engines.pivots import Pool
+from ...engines.windows import Window
 from ._box_model import BoxModel, PivotSearch
 
 

@@ -15,8 +15,9 @@ from ...core.rules import Boxes
 from ...core.steps import MedoidTrace, MedoidTrial
 from ...core.table import Table
 from ...core.threads import run_each, run_kernel
-from ...engines.assignment import Assigned, assign_segmental, farthest_first
+from ...engines.assignment import Assigned
 from ...engines.medoids import choose_columns, cluster_spreads, judge, labels_and_bounds
+from ...engines.segmental import assign_segmental, farthest_first
 
 _DRAWN_PER_CLUSTER = 30
 _POOL_PER_CLUSTER = 10
@@ -172,7 +173,8 @@ class PROCLUS(Estimator):
         at_least=2,
         span=lambda model, table: (2, min(table.n_columns, max(20, 2 * model.n_dims_))),
         symbol="l",
-        help='The mean number of columns of a cluster; "auto" is chosen by pilot runs.',
+        help='The mean number of columns of a cluster; "auto" counts them in a pilot run, and '
+        "takes all if groups differ a little in most.",
     )
     outliers: bool = flag(default=True, help="Whether rows beyond every medoid's reach are noise.")
     min_deviation: float = real(

@@ -9,7 +9,7 @@ from ...core.jit import Array
 from ...core.parameters import Auto, fitted, integer
 from ...core.rules import Boxes
 from ...core.table import Table
-from ...engines.binning import MAX_BINS
+from ...engines.binning import MAX_BINS, fine_n_bins
 
 
 def n_bins_parameter(*, default: Auto, rows_per_cell: int) -> Any:
@@ -23,6 +23,18 @@ def n_bins_parameter(*, default: Auto, rows_per_cell: int) -> Any:
         symbol="ξ",
         help=f'Equal intervals in each column; "auto" is 10, or fewer below {100 * rows_per_cell} '
         "rows.",
+    )
+
+
+def fine_bins_parameter(*, default: Auto, what: str) -> Any:
+    return integer(
+        default=default,
+        auto=lambda _model, table: fine_n_bins(table),
+        at_least=1,
+        at_most=MAX_BINS,
+        span=lambda _model, table: (5, np.clip(table.n_rows // 5, 10, 250)),
+        log=True,
+        help=f'{what}; "auto" is the root of n, up to 200.',
     )
 
 
@@ -62,7 +74,6 @@ class GridEstimator(Estimator):
             assert isinstance(definition, Boxes)
             for box in definition.boxes:
                 cells = values[:, box.dims]
-                labels[(box.holds(cells) & (cells != self._background[box.dims])).all(axis=1)] = (
-                    label
-                )
+                holds = box.holds(cells) & (cells != self._background[box.dims])
+                labels[holds.all(axis=1)] = label
         return labels

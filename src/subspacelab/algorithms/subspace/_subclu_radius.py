@@ -20,7 +20,6 @@ _PILOT_NEIGHBOURS = 5  # the fewest with which a sample can stand for the table
 _STEP, _N_STEPS = 2**0.5, 8
 _NARROW_PATIENCE = 16  # fruitless steps, times the columns
 _BETTER = 1.02
-_TIGHT = 1.3  # a column's deviation over a cluster's
 
 
 def tried_radius(space: Space, table: Table) -> float:
@@ -63,9 +62,7 @@ def _merit(clusters: list[Pair], columns: Array, grains: Array) -> float:
         rows, varying = bitsets.unpack(members.words), dims[grains[dims] > 0]
         own = columns[varying] / grains[varying, None]
         tightness = np.maximum(np.nanstd(own, axis=1), 1) / np.maximum(own[:, rows].std(axis=1), 1)
-        if (tightness > _TIGHT).all():  # or the radius has let an unrelated column in
-            gain = np.log(tightness).sum() + np.log(len(rows) / n_rows)
-            gains[rows] = np.maximum(gains[rows], gain)
+        gains[rows] = np.maximum(gains[rows], np.log(tightness).sum() + np.log(len(rows) / n_rows))
         cost += len(dims) * np.log(n_rows)
     return max(0.0, round(gains.sum() - cost, 6))
 

@@ -15,6 +15,7 @@ from ...engines.growth import Claims, weight
 from ...engines.subspace_density import Space, climb, scan
 
 _ENOUGH_ROWS = 200  # for a test against chance to be trusted, unless there are more columns
+_TIGHT = 1.3  # a column's deviation over a cluster's
 _LARGE = 0.12  # of the rows
 
 Pair = tuple[PackedRows, Array]  # a cluster's rows and columns
@@ -84,7 +85,10 @@ def _is_by_chance(space: Space, rows: Array, dims: Array) -> bool:
         is_near = (columns >= start[:, None]) & (columns <= end[:, None])
         return is_outside & is_near, np.maximum(end - start - widths, 0)
 
-    on_shoulders, length = flanks(np.maximum(widths / 3, ranges / 10))
+    # Around one value in a column of whole numbers, the shoulders begin at the next.
+    steps = np.abs(columns - low[:, None]).min(axis=1, where=is_outside, initial=np.inf)
+    steps = np.where(low == high, 1.01 * steps, 0)
+    on_shoulders, length = flanks(np.max([widths / 3, ranges / 10, steps], axis=0))
     is_hump = has_shoulders(on_shoulders.sum(axis=1), length, n_outside, ranges - widths)
     is_hump &= 2 * n_short * columns.shape[1] > n_outside * n_inside  # or it goes with the others
 
@@ -108,16 +112,33 @@ def climbs(space: Space, rows: Array) -> list[Array]:
 
 
 def greedy_clusters(space: Space, probes: Array, *, is_strict: bool) -> list[Pair]:
-    peaks = sorted({tuple(dims.tolist()) for dims in climbs(space, probes) if len(dims)})
-    scans = run_each(lambda dims: scan(space, np.array(dims), []), peaks, "scanning")
-    pairs = [
-        (rows, np.array(dims))
-        for dims, found in zip(peaks, scans, strict=True)
-        for rows in found.clusters
-    ]
+    """The clusters of the subspaces to which the probes climb.
+
+    A wide radius lets a climb into unrelated columns, so a cluster that is not tight in some is
+    sought again without them.
+    """
+    peaks = {tuple(dims.tolist()) for dims in climbs(space, probes)}
+    pairs, narrowed = [], set()
+    for rows, dims in _clusters_in(space, peaks):
+        columns = space.columns[dims]
+        deviations = columns[:, bitsets.unpack(rows.words)].std(axis=1)
+        is_tight = _TIGHT * deviations < np.nanstd(columns, axis=1)
+        if is_tight.all() or not is_tight.any():
+            pairs.append((rows, dims))
+        else:
+            narrowed.add(tuple(dims[is_tight].tolist()))
+    pairs += _clusters_in(space, narrowed - peaks)
     judge = Judge(space, is_strict)
     judge.explain_by([pair for pair in pairs if judge.is_real(*pair)])
     return distinct([pair for pair in pairs if judge.is_no_echo(*pair)], space)
+
+
+def _clusters_in(space: Space, subspaces: set[tuple[int, ...]]) -> list[Pair]:
+    listed = [np.array(dims) for dims in sorted(subspaces) if dims]
+    scans = run_each(lambda dims: scan(space, dims, []), listed, "scanning")
+    return [
+        (rows, dims) for dims, found in zip(listed, scans, strict=True) for rows in found.clusters
+    ]
 
 
 def distinct(pairs: list[Pair], space: Space) -> list[Pair]:

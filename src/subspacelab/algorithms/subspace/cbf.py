@@ -10,12 +10,12 @@ from ...core.estimator import Found
 from ...core.jit import Array, kernel
 from ...core.parameters import Auto, fitted, integer, real
 from ...core.table import Table
-from ...engines.binning import MAX_BINS, NO_BIN, Binned, bin_columns, fine_n_bins, items_of
+from ...engines.binning import MAX_BINS, NO_BIN, Binned, bin_columns, items_of
 from ...engines.cells import dense_cells
 from ...engines.growth import Seed, grown_clusters
 from ...engines.lattice import Items
 from ...engines.regions import connected_regions, grid_clusters, rows_of
-from ._grid_model import GridEstimator
+from ._grid_model import GridEstimator, fine_bins_parameter
 
 
 def _threshold(*, default: Auto, what: str) -> Any:
@@ -67,14 +67,8 @@ class CBF(GridEstimator):
         span=(3, 32),
         help="The most sections in one column.",
     )
-    n_bins: int | Auto = integer(
-        default="auto",
-        auto=lambda _model, table: fine_n_bins(table),
-        at_least=1,
-        at_most=MAX_BINS,
-        span=lambda _model, table: (5, np.clip(table.n_rows // 5, 10, 250)),
-        log=True,
-        help='Equal steps in each column at which it may be cut; "auto" is the root of n, to 200.',
+    n_bins: int | Auto = fine_bins_parameter(
+        default="auto", what="Equal steps in each column at which it may be cut"
     )
     ignore_background: bool = common.ignore_background_parameter(default=True)
     as_published: bool = common.as_published_parameter(default=False)

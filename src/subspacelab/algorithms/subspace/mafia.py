@@ -12,11 +12,11 @@ from ...core.progress import checkpoint
 from ...core.rules import Boxes
 from ...core.table import Table
 from ...core.trace import SubspaceTrace
-from ...engines.binning import MAX_BINS, Binned, bin_columns, fine_n_bins, items_of
+from ...engines.binning import Binned, bin_columns, items_of
 from ...engines.growth import grown_clusters, least_size, seeds_of
 from ...engines.lattice import Cells, Items, dense_levels, projections
 from ...engines.regions import connected_regions, coverage, grid_clusters
-from ._grid_model import GridEstimator, max_cells_parameter
+from ._grid_model import GridEstimator, fine_bins_parameter, max_cells_parameter
 
 _UNIFORM_BINS = 5
 
@@ -53,13 +53,8 @@ class MAFIA(GridEstimator):
         symbol="β",
         help="Neighbouring windows whose heights differ by at most this share become one bin.",
     )
-    n_bins: int | Auto = integer(
-        default="auto",
-        auto=lambda _model, table: fine_n_bins(table),
-        at_least=1,
-        at_most=MAX_BINS,
-        span=lambda _model, table: (5, np.clip(table.n_rows // 5, 10, 250)),
-        help='Equal windows in each column, before merging; "auto" is the root of n, up to 200.',
+    n_bins: int | Auto = fine_bins_parameter(
+        default="auto", what="Equal windows in each column, before merging"
     )
     window_size: int | Auto = integer(
         default="auto",

@@ -140,13 +140,12 @@ class Levels:
         return self.scale.relative(self.scale.centres.T).clip(*self.fences).T
 
     def valleys(self, counts: Array) -> Array:
-        """What each column's histogram saves by having several humps. A column with a value so
-        common that it outgrows a level has humps by its nature, and gets zero.
-        """
-        return valley_bits(counts, self.widths) * self._is_continuous
+        """What each continuous column's histogram saves by having several humps."""
+        return valley_bits(counts, self.widths) * self.is_continuous
 
     @cached_property
-    def _is_continuous(self) -> Array:
+    def is_continuous(self) -> Array:
+        """For each column, whether it is free of values so common that they outgrow a level."""
         commonest = (self.shares / np.maximum(self.scale.n_values, 1)).max(axis=1)
         return commonest < 1.5 / self.n_levels
 

@@ -35,7 +35,8 @@ def axis_mixture(sample: Sample, rival: Mixture) -> Mixture | None:
     if has_diffuse_rival and is_diffuse(sample, best) and rival.bits > 0.5 * best.bits:
         return None
     if not has_diffuse_rival and rival.components and rival.bits > 0.8 * best.bits:
-        best = search.completed(_improved(sample, best, rival.labels))
+        trial = _improved(sample, best, rival.labels)
+        best = best if trial is best else _Search(sample).completed(trial)
     best = _cut_at_valleys(sample, best)
     return None if rival.bits > max(_bar_for(rival, best), 0) else best
 
@@ -45,9 +46,12 @@ def _bar_for(rival: Mixture, best: Mixture) -> float:
     finer borders count for more than the difference.
     """
     n_more, n_rows = len(rival.components) - len(best.components), len(best.labels)
-    if n_more >= 0 and best.bits < 2 * n_rows and best.labels.min() >= 0:
+    sizes = [len(rows) for rows, _ in rival.parts()]
+    if n_more < 0 or not sizes or 4 * min(sizes) < np.mean(sizes):
+        return 1.1 * best.bits + 100 * bool(best.components)
+    if best.bits < 2 * n_rows and best.labels.min() >= 0:
         return best.bits - _BITS_PER_VALLEY * n_more - n_rows / 4
-    return best.bits - _BITS_PER_VALLEY * n_more if n_more > 0 else 1.1 * best.bits + 100
+    return best.bits - _BITS_PER_VALLEY * n_more if n_more else 1.1 * best.bits + 100
 
 
 class _Search:
@@ -55,7 +59,7 @@ class _Search:
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
-        self.settled: list[Array] = []
+        self.settled: dict[bool, list[Array]] = {False: [], True: []}  # by being noise
 
     def completed(self, best: Mixture) -> Mixture:
         """Make the first move that helps, until none does."""
@@ -78,7 +82,8 @@ class _Search:
         for label in range(-1, n_labels):
             is_member = labels == label
             rows = np.flatnonzero(is_member)
-            if any(np.count_nonzero(is_member != mask) <= len(rows) // 20 for mask in self.settled):
+            settled = self.settled[label < 0]
+            if any(np.count_nonzero(is_member != mask) <= len(rows) // 20 for mask in settled):
                 continue
             found = peel(sample, rows, QUICK_BUDGET, label < 0)
             if not found and is_thorough and label < 0 and sample.n_columns > 100:
@@ -86,7 +91,7 @@ class _Search:
             if label >= 0 or (
                 is_thorough and not found
             ):  # a division that is undone is not tried again
-                self.settled.append(is_member)
+                settled.append(is_member)
             for members in found:
                 divided[members] = max(divided.max() + 1, n_labels)
         return divided

@@ -14,6 +14,7 @@ from .sample import Sample
 MIN_ROWS = 4
 _MIN_BITS_PER_CELL = 0.1  # a weaker column may be significant, but defines no cluster
 _TIGHT = 0.4
+_BANDWIDTH = 0.5  # in spreads
 _CAUTION_BITS = 2.0
 _MAX_STEPS = 12
 
@@ -87,7 +88,7 @@ def fitted(sample: Sample, labels: Array, tight: float = _TIGHT) -> Mixture:
     counts = [sample.count(rows) for rows in groups]
     fits = [sample.profiles.fit(histograms, sample.dims) for histograms in counts]
     claims, pool = claim_columns(sample, counts, [fit.bits for fit in fits], tight)
-    background = smoothed(pool, sample.shares)
+    background = _background(sample, pool, np.flatnonzero(claims.any(axis=0)))
     ledger, bits = Ledger(sample.levels, sample.counts, sample.profiles, sample.valleys), 0.0
     kept = np.flatnonzero(claims.any(axis=1))
     n_noise = sample.n_rows - sum(len(groups[group]) for group in kept)
@@ -143,6 +144,23 @@ def claim_columns(
             pool[at] -= histograms[groups[at], at]
         open_dims = np.flatnonzero(claims.any(axis=0))
     return claims, pool
+
+
+def _background(sample: Sample, pool: Array, dims: Array) -> Array:
+    """Each level's probability for a cell that no cluster takes.
+
+    Levels are narrow where a cluster is, so few such cells fall in each. In these columns the
+    counts are therefore drawn towards a kernel estimate over the values.
+    """
+    levels, prior = sample.levels, sample.shares.copy()
+    dims = dims[levels.is_continuous[dims] & (pool[dims].sum(axis=1) >= 4 * MIN_ROWS)]
+    bandwidths = _BANDWIDTH * sample.spreads(pool[dims], dims)[:, None] + 1e-12
+    places = (levels.centres[dims] / bandwidths).astype(np.float32)
+    kernels = 1 / (1 + (places[:, :, None] - places[:, None]) ** 2) ** 2
+    density = (kernels @ pool[dims, :, None].astype(np.float32))[..., 0]
+    weights = density * np.minimum(levels.widths[dims], 2 * bandwidths)
+    prior[dims] = weights / weights.sum(axis=1, keepdims=True)
+    return smoothed(pool, prior)
 
 
 def best_rows(scores: Array) -> tuple[Array, float]:

@@ -231,6 +231,7 @@ def real_rows(folder):
 
 
 def main():
+    compressed = ", ".join(f"{name}.csv.gz" for name in OUTSIDE)
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.discover_study", description=__doc__
     )
@@ -238,7 +239,7 @@ def main():
         "folder",
         type=Path,
         nargs="?",
-        help=f"holds opensubspace/, pov-2.csv, subspaces-10d.csv, and as .csv.gz {', '.join(OUTSIDE)}",
+        help=f"holds opensubspace/, pov-2.csv, subspaces-10d.csv and {compressed}",
     )
     parser.add_argument(
         "--only", nargs="+", choices=["score", "planted", "flats", "null", "published", "real"]

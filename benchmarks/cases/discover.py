@@ -12,6 +12,11 @@ _DISCOVER = fitting(sl.Discover(random_state=0))
 _MIXTURES = Peer("scikit-learn, diagonal mixtures with k = 1..10", labelling(mixture_by_bic), 10)
 
 
+def _against_labels(data, found):
+    ari = sl.metrics.pair_counting(data.labels, found).adjusted_rand
+    return f"{len(found)} found, ARI {ari:.2f}"
+
+
 def _score(n_rows, n_columns):
     return Case(
         "description_gain",
@@ -30,9 +35,7 @@ CASES = [
         "pbmc, 700 x 765",
         partial(sl.datasets.load, "pbmc68k_reduced"),
         _DISCOVER,
-        quality=lambda data, found: (
-            f"{len(found)} found, ARI {sl.metrics.pair_counting(data.labels, found).adjusted_rand:.2f}"
-        ),
+        quality=_against_labels,
     ),
     _score(1_000_000, 20),
     _score(100, 5_000),

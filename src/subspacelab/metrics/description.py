@@ -91,7 +91,7 @@ class _Coder:
         )
         columns = np.zeros((len(clustering), n_columns))
         subspace_bits, row_bits, alone = np.zeros((3, len(clustering)))
-        for position in order:
+        for position in order.tolist():
             cluster = clustering[position]
             rows = self._rows(cluster)
             fresh = rows[~self.is_covered[rows]]
@@ -165,7 +165,10 @@ class _Coder:
         blur = ((weights * self.levels.blur[dims]).sum(axis=1) / spans**2).mean()
         step = max(1, len(rows) // max(_FLAT_CELLS // len(dims), 20 * (n_flat_dims + 2)))
         points = scale.relative(self.table.take(rows[::step]))[:, dims] / spans
-        saved = plain.sum(axis=1) - Slab.through(points, blur, n_flat_dims).entropies()
+        slab = Slab.through(points, blur, n_flat_dims)
+        # A flat is wide along itself, so one with too many dimensions pays for them.
+        slab = slab._replace(along=np.maximum(slab.along, 4 * slab.across))
+        saved = plain.sum(axis=1) - slab.entropies()
         n_fixing = np.minimum(sizes, n_flat_dims + 2) * (saved.sum() > 0)  # these rows save nothing
         bits[varies] += (sizes - n_fixing) * saved
         return bits

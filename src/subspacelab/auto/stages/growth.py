@@ -27,7 +27,7 @@ class Candidate(NamedTuple):
     bits: float
 
 
-def peel(sample: Sample, rows: Array, budget: float, is_noise: bool) -> list[Array]:
+def peel(sample: Sample, rows: Array, budget: float, *, is_noise: bool = False) -> list[Array]:
     """Disjoint clusters among the rows, each grown on what the earlier ones left."""
     if len(rows) < 2 * MIN_ROWS:
         return []

@@ -68,7 +68,7 @@ def loose_model(points: Array, embedding: Embedding, rng: np.random.Generator) -
     One run may join too much or too little, so it is the one that agrees best with the others.
     """
     n_axes = np.clip(np.count_nonzero(embedding.variances > 1), _MIN_AXES, _MAX_AXES)
-    embedding = embedding.first(n_axes)
+    embedding = embedding.first(int(n_axes))
     points = embedding(points)
     n_pieces = min(_MAX_PIECES, int(0.7 * np.sqrt(len(points))))
     n_pieces = min(n_pieces, len(np.unique(points.round(6), axis=0))) if embedding.rank else 0

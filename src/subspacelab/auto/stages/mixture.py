@@ -124,7 +124,7 @@ def claim_columns(
     prices = np.maximum(prices, np.log2(claims.size) + 2)
     may_claim = sample.avoids_background(histograms, dims)
     whole = sample.spreads(sample.counts, dims)
-    is_peer = spreads < np.minimum(2 * spreads.min(axis=0), 0.75 * whole)
+    is_peer = spreads < np.clip(2 * spreads.min(axis=0), 0.1 * whole, 0.75 * whole)
     open_dims = dims
     for _ in range(2):
         for groups in np.argsort(spreads.round(9), axis=0, kind="stable"):
@@ -154,12 +154,14 @@ def _background(sample: Sample, pool: Array, dims: Array) -> Array:
     """
     levels, prior = sample.levels, sample.shares.copy()
     dims = dims[levels.is_continuous[dims] & (pool[dims].sum(axis=1) >= 4 * MIN_ROWS)]
-    bandwidths = _BANDWIDTH * sample.spreads(pool[dims], dims)[:, None] + 1e-12
-    places = (levels.centres[dims] / bandwidths).astype(np.float32)
+    widths = levels.widths[dims]
+    bandwidths = np.maximum(
+        _BANDWIDTH * sample.spreads(pool[dims], dims), np.median(widths, axis=1)
+    )
+    places = levels.centres[dims] / bandwidths[:, None]
     kernels = 1 / (1 + (places[:, :, None] - places[:, None]) ** 2) ** 2
-    density = (kernels @ pool[dims, :, None].astype(np.float32))[..., 0]
-    weights = density * np.minimum(levels.widths[dims], 2 * bandwidths)
-    prior[dims] = weights / weights.sum(axis=1, keepdims=True)
+    weights = (kernels @ pool[dims, :, None])[..., 0] * np.minimum(widths, 2 * bandwidths[:, None])
+    prior[dims] = 0.1 * prior[dims] + 0.9 * weights / weights.sum(axis=1, keepdims=True)
     return smoothed(pool, prior)
 
 

@@ -45,43 +45,46 @@ class Model(NamedTuple):
         return np.concatenate(run_each(lambda rows: self._assign(table, rows, codes[rows]), blocks))
 
     def _assign(self, table: Table, rows: slice, codes: Array) -> Array:
-        n_flats = len(self.sheets)
-        if not n_flats and not self.loose:
-            return assign(self.mixture.components, codes, np.arange(len(codes)))
-        points = self.scale.relative(table.take(rows))
+        if self.loose or self.sheets:
+            points = self.scale.relative(table.take(rows))
         if self.loose:
             kept = np.full(len(self.loose.clouds.centres), -1)
             kept[self.mixture.groups] = np.arange(len(self.mixture.groups))
             groups = kept[self.loose.assign(points)]
-            groups[np.isnan(points).all(axis=1)] = -1
         else:
             groups = assign(self.mixture.components, codes, np.arange(len(codes)))
-        on_flats = place_on(self.sheets, points, codes)
-        return np.where((on_flats >= 0) | (groups < 0), on_flats, groups + n_flats)
+        if self.sheets:
+            on_flats = place_on(self.sheets, points, codes)
+            groups = np.where((on_flats >= 0) | (groups < 0), on_flats, groups + len(self.sheets))
+        if table.has_missing:  # an empty row would join the largest cluster
+            groups[(codes == self.scale.n_levels).all(axis=1)] = -1
+        return groups
 
     def clusters(self, groups: Array) -> list[Cluster]:
         """The clusters, largest first. A group that is only where others overlap is not one."""
-        n_flats, members = len(self.sheets), rows_by_label(groups, len(self.within))
-        dims = [None] * n_flats + [component.dims for component in self.mixture.components]
-        clusters = {}
-        for group, rows in enumerate(members):
-            if group < n_flats:
-                clusters[group] = self.sheets[group].flat(self.scale).cluster(rows)
-                continue
-            outer = [dims[parent] for parent in np.flatnonzero(self.within[group])]
-            if len(outer) < 2 or len(np.setdiff1d(dims[group], np.concatenate(outer))) > 1:
-                inner = [members[child] for child in np.flatnonzero(self.within[:, group])]
-                clusters[group] = Cluster(np.concatenate([rows, *inner]), dims[group])
-        order = sorted(
-            filter(lambda group: clusters[group].size, clusters),
-            key=lambda group: -clusters[group].size,
-        )
+        members = rows_by_label(groups, len(self.within))
+        clusters = {
+            group: cluster
+            for group in range(len(members))
+            if (cluster := self._cluster(group, members))
+        }
+        order = sorted(clusters, key=lambda group: -clusters[group].size)
+        parents = [np.flatnonzero(row).tolist() for row in self.within[np.ix_(order, order)]]
         return [
-            clusters[group].replace(
-                parents=tuple(np.flatnonzero(self.within[group, order]).tolist())
-            )
-            for group in order
+            clusters[group].replace(parents=tuple(above))
+            for group, above in zip(order, parents, strict=True)
         ]
+
+    def _cluster(self, group: int, members: list[Array]) -> Cluster | None:
+        n_flats, components = len(self.sheets), self.mixture.components
+        if group < n_flats:
+            return self.sheets[group].flat(self.scale).cluster(members[group])
+        dims = components[group - n_flats].dims
+        outer = [components[parent - n_flats].dims for parent in np.flatnonzero(self.within[group])]
+        if len(outer) > 1 and len(np.setdiff1d(dims, np.concatenate(outer))) < 2:
+            return None
+        inner = [members[child] for child in np.flatnonzero(self.within[:, group])]
+        return Cluster(np.concatenate([members[group], *inner]), dims)
 
 
 def fit_model(table: Table, rng: np.random.Generator) -> Model:
@@ -136,11 +139,12 @@ def _sheets_within(sheets: list[Sheet], sample: Sample) -> Array:
 
 def _components_within(mixture: Mixture, sample: Sample) -> Array:
     """A component is inside another if it has that one's columns and more, and its rows fit."""
-    within = np.zeros((len(mixture.components),) * 2, bool)
-    for label, inner in enumerate(mixture.components):
-        rows, dims = np.flatnonzero(mixture.labels == label), set(inner.dims.tolist())
-        for parent, outer in enumerate(mixture.components):
-            n_shared = len(dims.intersection(outer.dims.tolist()))
-            if len(dims) > len(outer.dims) and n_shared >= _CONTAINED * len(outer.dims):
-                within[label, parent] = (outer.scores(sample.codes, rows) > 0).mean() > _CONTAINED
+    parts = mixture.parts()
+    within = np.zeros((len(parts), len(parts)), bool)
+    for parent, outer in enumerate(mixture.components):
+        bar = max(0.25 * np.median(outer.scores(sample.codes, parts[parent][0])), 0)
+        is_used = np.isin(sample.dims, outer.dims)
+        for label, (rows, dims) in enumerate(parts):
+            if len(dims) > len(outer.dims) and is_used[dims].sum() >= _CONTAINED * len(outer.dims):
+                within[label, parent] = (outer.scores(sample.codes, rows) > bar).mean() > _CONTAINED
     return within

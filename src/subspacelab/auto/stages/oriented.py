@@ -63,12 +63,8 @@ class _Group(NamedTuple):
     slab: Slab
 
     @property
-    def is_clear(self) -> bool:
-        """Whether it can stand where most rows are on no flat: real classes are often flattish."""
-        return (
-            self.slab.gap > _CLEAR_GAP
-            and len(self.rows) > 2 * _MIN_ROWS + 3 * self.slab.n_flat_dims
-        )
+    def is_small(self) -> bool:
+        return len(self.rows) < 2 * _MIN_ROWS + 3 * self.slab.n_flat_dims
 
 
 def sheets_in(sample: Sample, embedding: Embedding, rng: np.random.Generator) -> list[Sheet]:
@@ -77,8 +73,10 @@ def sheets_in(sample: Sample, embedding: Embedding, rng: np.random.Generator) ->
     for dims in related_columns(sample, _without(sample, groups)):
         search = _Search(sample, Embedding.of(sample, dims), rng)
         groups += search.flats(_without(sample, groups))
+    # Real classes are often flattish, so a small flat, or one among other rows, must be very thin.
+    groups = [group for group in groups if not group.is_small or group.slab.gap > 3 * _CLEAR_GAP]
     if len(_without(sample, groups)) > 0.55 * sample.n_rows:
-        groups = [group for group in groups if group.is_clear]
+        groups = [group for group in groups if group.slab.gap > _CLEAR_GAP and not group.is_small]
     return _refined(sample, groups)
 
 

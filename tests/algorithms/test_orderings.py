@@ -157,10 +157,11 @@ def test_a_table_with_too_many_pairs_is_refused(kind):
 
 
 @pytest.mark.parametrize(("kind", "name"), [(sl.HiSC, "max_variance"), (sl.DiSH, "eps")])
-def test_the_hint_and_the_slider_lead_to_groups_in_control_charts(kind, name):
+def test_one_slider_leads_to_groups_in_control_charts(kind, name):
     data = sl.datasets.make_control_charts(random_state=1)
     model, table = kind(), sl.Table(data)
-    assert f"Raise {name}" in model.fit(table).clustering_.hint
+    assert f"Raise {name}" in kind(**{name: 1e-6}).fit(table).clustering_.hint
+    model.settle(table)
     values = np.linspace(model.value_of(name), model.spans(table)[name][1], 5)[1:]
     found = [kind(**{name: value}).fit_predict(table) for value in values]
     assert max(sl.metrics.pair_counting(data.labels, own).adjusted_rand for own in found) > 0.4

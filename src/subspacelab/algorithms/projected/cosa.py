@@ -13,7 +13,7 @@ from ...core.cluster import Cluster
 from ...core.estimator import Estimator, Found
 from ...core.jit import Array
 from ...core.parameters import Auto, choice, fitted, integer, other, real
-from ...core.progress import report
+from ...core.progress import checkpoint, report
 from ...core.table import Table
 from ._cosa_distances import Scaled, dissimilarities, neighbour_spreads, scale
 from ._weights import mostly_background, weights_from
@@ -174,15 +174,17 @@ class COSA(Estimator):
         scaled = scale(points, self._targets(table))
         weights, between = self._weigh(scaled, self._eligible(table, points))
 
-        report("linkage")
         pairs = squareform(between, checks=False)
+        report("linkage")
         self.linkage_ = hierarchy.linkage(pairs, "average") if len(pairs) else np.empty((0, 4))
         del pairs
+        checkpoint()
         roots = cut(self.linkage_, self.min_cluster_size_, self.n_clusters)[places]
         members = [np.flatnonzero(roots == root) for root in np.unique(roots[roots >= 0])]
         is_leaf = self.linkage_[:, :2] < table.n_rows
         self.linkage_[:, :2][is_leaf] = order[self.linkage_[:, :2][is_leaf].astype(np.intp)]
         self.weights_, self.dissimilarities_ = weights[places], between[np.ix_(places, places)]
+        checkpoint()
 
         overall = scaled.mean_distances(places)
         self.importances_ = np.zeros((len(members), table.n_columns))

@@ -155,6 +155,7 @@ def test_cancels_at_any_moment_and_fits_on_two_threads_leave_all_usable(kind, X)
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="No fork here.")
 def test_a_forked_worker_fits_as_its_parent_did(X):
     jobs = [(kind, X) for kind in (sl.KMeans, sl.DBSCAN, sl.MAFIA, sl.PROCLUS, sl.Discover)]
+    jobs.append((sl.KMeans, np.tile(X, (200, 1))))  # large enough for OpenMP's threads
     expected = [groups(*job) for job in jobs]
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # forking threads
         pool = multiprocessing.get_context("fork").Pool(1)

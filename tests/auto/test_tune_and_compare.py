@@ -42,7 +42,7 @@ def test_the_label_free_choice_is_near_the_best_trial(start, data):
 def test_tuning_with_labels_uses_the_measure_and_the_ranges_given(data):
     ranges = {"n_clusters": (2, 5), "n_dims": (2, 4)}
     best, trials = sl.tune("PROCLUS", data, data.truth, measure="e4sc", parameters=ranges, **FEW)
-    assert (best.n_clusters_, best.n_dims_) == (3, 3)
+    assert [cluster.n_dims for cluster in best.clustering_] == [3, 3, 3]
     assert trials["score"].iloc[0] == sl.metrics.e4sc(data.truth, best.clustering_)
     assert trials.drop(index=0)["n_clusters"].between(2, 5).all()
 

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -89,7 +89,8 @@ def run_trials(
     with thread_limit(n_jobs):
         n_workers = n_threads()
     backend = joblib.parallel.get_active_backend(prefer="threads")[0]
-    if n_jobs is None and not getattr(backend, "uses_threads", False):
+    is_local = getattr(backend, "uses_threads", False)
+    if n_jobs is None and not is_local:
         n_workers = -1  # all that a cluster has
     batch = uuid.uuid4().hex
     _batches[batch] = Monitor(time_limit=total_limit)
@@ -102,8 +103,8 @@ def run_trials(
         yield from islice(trials, None)  # which, unlike the generator, is not closed from here
     finally:
         _batches.pop(batch).cancel()
-        with warnings.catch_warnings(action="ignore"):  # joblib's, about trials left undone
-            trials.close()
+        if is_local:
+            deque(trials, 0)  # cancelled trials end at once; joblib warns of any left unread
 
 
 def _trial(

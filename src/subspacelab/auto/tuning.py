@@ -1,6 +1,7 @@
 """Searching an algorithm's declared parameters."""
 
 from collections.abc import Iterable, Mapping
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..core.table import Table
 from .trials import MEASURES, OK, TIME_LIMIT, Judge, Measure, Trial, run_trials, truth_of
 
 _ROUND = 8  # trials proposed at a time; fixed, so that the number of workers changes nothing
+_SWEEPING_SHARE = 0.6  # of the trials
 _SLOWEST_SHARE = 0.25  # of the time limit, for any trial but those of the first round
 _N_TRIALS = Parameter(name="n_trials", kind="integer", default=1, help="", at_least=1)
 
@@ -42,7 +44,7 @@ def tune(
 ) -> Tuned:
     """Find the parameters that score best: by description gain, or against `labels` if given.
 
-    The estimator as it stands is the first trial. Later ones cover the declared ranges and then
+    The estimator as it stands is the first trial. Later ones sweep the declared ranges and then
     close in on the best so far. A search that ends within its time limit is repeatable.
 
     Parameters
@@ -115,10 +117,10 @@ class _Search:
             for end in span or ():
                 declared[name].check(end)
             self.space[name] = declared[name], span and tuple(sorted(span))
+        self._start = {name: getattr(start, name) for name in self.space}
+        self._turns = cycle(self.space)
         self._defaults = {
-            name: declared[name].default
-            for name in self.space
-            if getattr(start, name) != declared[name].default and not isinstance(chosen, Mapping)
+            name: declared[name].default for name in self.space if not isinstance(chosen, Mapping)
         }
         self.rows: list[dict[str, Any]] = []
         self.best: Trial | None = None
@@ -138,38 +140,47 @@ class _Search:
     def propose(self, count: int, n_trials: int) -> list[Settings]:
         """Untried settings; none once a small space is used up."""
         progress = len(self.rows) / n_trials
-        spread = qmc.LatinHypercube(max(1, len(self.space)), rng=self.rng).random(count)
         candidates = [] if self.rows else [{}, self._defaults]
-        if progress < 0.25 or not self._scored:
-            # Half of these move every parameter, and half one alone, since defaults are often good.
-            for slot, shares in enumerate(spread):
-                everything = self._settings(dict(zip(self.space, shares, strict=False)))
-                name = list(self.space)[slot // 2 % len(self.space)] if self.space else ""
-                candidates.append({name: everything[name]} if slot % 2 and name else everything)
-        candidates += [self._near_a_leader(0.3 - 0.25 * progress) for _ in range(20 * count)]
+        if not self._scored:
+            spread = qmc.LatinHypercube(max(1, len(self.space)), rng=self.rng).random(count)
+            candidates += [self._settings(dict(zip(self.space, s, strict=False))) for s in spread]
+        elif progress < _SWEEPING_SHARE:
+            candidates += self._sweep(count)
+        candidates += [self._near_a_leader(0.25 - 0.2 * progress) for _ in range(20 * count)]
         fresh: list[Settings] = []
         for settings in candidates:
-            if len(fresh) < count and (key := frozenset(settings.items())) not in self._seen:
+            key = frozenset((self._start | settings).items())
+            if len(fresh) < count and key not in self._seen:
                 self._seen.add(key)
                 fresh.append(settings)
         return fresh
 
-    def _near_a_leader(self, step: float) -> Settings:
-        leaders = sorted(self._scored, key=lambda entry: -entry[0])[:4]
+    def _leaders(self) -> list[tuple[float, Settings, Settings]]:
         start = {name: self._settled.value_of(name) for name in self.space}
-        _, settings, used = (
-            leaders[min(self.rng.geometric(0.6), len(leaders)) - 1] if leaders else (0, {}, start)
-        )
+        return sorted(self._scored, key=lambda entry: -entry[0])[:4] or [(0, {}, start)]
+
+    def _sweep(self, count: int) -> list[Settings]:
+        """The leader, with one parameter moved along all its range: a peak may be narrow."""
+        leader = self._leaders()[0][1]
+        names = list(islice(self._turns, 1 if len(self.space) <= 3 else 2))
+        steps = count // max(1, len(names))
+        return [
+            leader | self._settings({name: share})
+            for name in names
+            for share in (np.arange(steps) + self.rng.random()) / steps
+        ]
+
+    def _near_a_leader(self, step: float) -> Settings:
+        leaders = self._leaders()
+        _, settings, used = leaders[min(self.rng.geometric(0.6), len(leaders)) - 1]
         moved = {}
         for name in self.rng.permutation(list(self.space))[: self.rng.integers(1, 3)].tolist():
             parameter, span = self.space[name]
-            is_jump = parameter.kind == "choice" or self.rng.random() < 0.15
-            share = (
-                self.rng.random()
-                if is_jump
-                else parameter.share_of(used[name], span) + step * self.rng.normal()
-            )
-            moved[name] = min(max(share, 0), 1)
+            if parameter.kind == "choice" or self.rng.random() < 0.15:
+                moved[name] = self.rng.random()
+            else:
+                share = parameter.share_of(used[name], span) + step * self.rng.normal()
+                moved[name] = min(max(share, 0), 1)
         return settings | self._settings(moved)
 
     def _settings(self, shares: Mapping[str, float]) -> Settings:

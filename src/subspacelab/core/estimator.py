@@ -20,7 +20,7 @@ from .jit import Array
 from .parameters import Parameter, declared_parameters, fitted, is_auto, other
 from .progress import checkpoint, progress_bar
 from .table import Table
-from .threads import thread_limit
+from .threads import openmp_limit, thread_limit
 
 _BLOB_SHARE = 0.95
 _registry: dict[str, type["Estimator"]] = {}
@@ -103,7 +103,7 @@ class TableModel(_Declared, BaseEstimator):
         self._check_parameters()
         # A fit that fails or is cancelled must leave the last result whole.
         draft = copy.copy(self)
-        with thread_limit(self.n_jobs), progress_bar(self.title):
+        with thread_limit(self.n_jobs), openmp_limit(1), progress_bar(self.title):
             table = Table.of(X, allow_missing=self.allows_missing)
             draft._fit(table)
         draft._record_columns(table)

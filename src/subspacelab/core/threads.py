@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import joblib
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from .jit import Array, Kernel
 from .progress import Cancelled, checkpoint, report
@@ -29,6 +30,8 @@ _MAX_THREADS = 256  # started on demand; ample, so that one fit never queues beh
 _n_threads: ContextVar[int | None] = ContextVar("n_threads", default=None)
 _halt: ContextVar[Array | None] = ContextVar("halt", default=None)  # set in pool threads only
 _usable_cores = cache(joblib.cpu_count)
+_native_pools = cache(ThreadpoolController)  # finding them takes longer than a small fit
+_IMPORTING_PROCESS = os.getpid()
 
 
 @cache
@@ -54,6 +57,12 @@ def thread_limit(n_jobs: int | None) -> Iterator[None]:
         yield
     finally:
         _n_threads.reset(token)
+
+
+def openmp_limit(n_wanted: int) -> Any:
+    """A context that sets scikit-learn's threads. After a fork, more than one would hang."""
+    is_forked = os.getpid() != _IMPORTING_PROCESS
+    return _native_pools().limit(limits=1 if is_forked else n_wanted, user_api="openmp")
 
 
 def run_each(

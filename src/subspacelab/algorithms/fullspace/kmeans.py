@@ -1,14 +1,12 @@
 """k-means, by scikit-learn."""
 
 import warnings
-from functools import cache
 from itertools import count
 from typing import Any
 
 import numpy as np
 from sklearn import cluster, config_context
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 from ...core import common_parameters as common
 from ...core.details import Centres
@@ -16,11 +14,10 @@ from ...core.estimator import Found
 from ...core.jit import Array
 from ...core.progress import report
 from ...core.table import Table
-from ...core.threads import n_threads
+from ...core.threads import n_threads, openmp_limit
 from ...engines.centres import assign_nearest, dense_rows, plus_plus, points_of
 from ._centre_model import CentreModel, Run, max_iter_parameter
 
-_native_pools = cache(ThreadpoolController)  # finding them takes longer than a small fit
 _THREADED_CELLS = 200_000
 
 
@@ -57,7 +54,7 @@ class KMeans(CentreModel):
         with (
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
             config_context(assume_finite=True),
-            _native_pools().limit(limits=threads, user_api="openmp"),
+            openmp_limit(threads),
         ):
             model.fit(points)
         run = Run(model.cluster_centers_, model.labels_, model.inertia_, model.n_iter_)

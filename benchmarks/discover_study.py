@@ -19,7 +19,7 @@ from .harness import print_table
 from .outside import opensubspace
 from .quality import FAMILIES, REAL, SYNTHETIC
 
-FIRST_SEED = 9000  # the method's constants were chosen on seeds below 1,000
+FIRST_SEED = 20_000  # the method was developed on lower seeds
 SHAPES = {"gaussian": stats.norm(), "box": stats.uniform(-1, 2), "heavy_tailed": stats.t(3)}
 BACKGROUNDS = {
     "uniform": stats.uniform(0, 100),

@@ -75,14 +75,15 @@ class _Search:
 
     def completed(self, best: Mixture) -> Mixture:
         """Make the first move that helps, until none does or they only slice one cloud."""
-        sample = self.sample
+        sample, may_promote = self.sample, True
         for _ in range(_MAX_ROUNDS):
             report("Growing clusters")
             trial = improved(sample, best, self.divided(best.labels, is_thorough=True))
             if trial is best:
                 trial = improved(sample, best, trimmed(sample, best))
-            if trial is best:
+            if trial is best and may_promote:  # it can cost bits, and other moves would undo it
                 trial = with_noise_as_cluster(sample, best)
+                may_promote = trial.bits > best.bits
             if trial is best or (self._is_sliced(best) and self._is_sliced(trial)):
                 break
             best = trial

@@ -8,8 +8,9 @@ from ...core.jit import Array
 from ...core.progress import checkpoint
 from ...engines.coding import subset_bits
 from ...engines.profiles import Profiles
+from .densities import smoothed
 from .evidence import stands_out
-from .mixture import MIN_ROWS, Component, best_rows, smoothed
+from .mixture import MIN_ROWS, Component, best_rows
 from .sample import Sample
 from .seeds import Seed, seeds_in
 

@@ -9,12 +9,11 @@ from ...core.jit import Array, kernel, read_only
 from ...core.progress import checkpoint
 from ...engines.coding import choice_bits, subset_bits
 from ...engines.ledger import Ledger
+from .claims import claim_columns
+from .densities import background_probabilities, own_probabilities
 from .sample import Sample
 
 MIN_ROWS = 4
-_MIN_BITS_PER_CELL = 0.1  # a weaker column may be significant, but defines no cluster
-_TIGHT = 0.4
-_BANDWIDTH = 0.5  # in spreads
 _CAUTION_BITS = 2.0
 _MAX_STEPS = 12
 
@@ -64,31 +63,32 @@ def assign(components: list[Component], codes: Array, rows: Array, margin: float
 
 
 def refined(
-    sample: Sample, labels: Array, n_steps: int = _MAX_STEPS, tight: float = _TIGHT
+    sample: Sample, labels: Array, n_steps: int = _MAX_STEPS, *, is_loose: bool = False
 ) -> Mixture:
     """The mixture at which EM arrives from these labels."""
-    mixture = fitted(sample, labels, tight)
+    mixture = fitted(sample, labels, is_loose=is_loose)
     for step in range(n_steps):
         # Noise that a profile was fitted to holds itself in it, unless it is first left out.
         margin = _CAUTION_BITS * (step < min(2, n_steps - 1))
         labels = assign(mixture.components, sample.codes, np.arange(sample.n_rows), margin)
         n_moved = np.count_nonzero(labels != mixture.labels)
         if n_moved:
-            mixture = fitted(sample, labels, tight)
+            mixture = fitted(sample, labels, is_loose=is_loose)
         if not margin and n_moved <= sample.n_rows // 2000:
             break
     return mixture
 
 
-def fitted(sample: Sample, labels: Array, tight: float = _TIGHT) -> Mixture:
+def fitted(sample: Sample, labels: Array, *, is_loose: bool = False) -> Mixture:
     """Each group's columns and profiles. A group with no column of its own becomes noise."""
     checkpoint()
     names = np.flatnonzero(np.bincount(labels + 1)[1:] >= MIN_ROWS)
     groups = [np.flatnonzero(labels == name) for name in names]
-    counts = [sample.count(rows) for rows in groups]
+    counts = np.array([sample.count(rows) for rows in groups])
     fits = [sample.profiles.fit(histograms, sample.dims) for histograms in counts]
-    claims, pool = claim_columns(sample, counts, [fit.bits for fit in fits], tight)
-    background = _background(sample, pool, np.flatnonzero(claims.any(axis=0)))
+    own_bits = np.reshape([fit.bits for fit in fits], (len(fits), sample.n_columns))
+    claims, pool = claim_columns(sample, counts, own_bits, is_loose=is_loose)
+    background = background_probabilities(sample, pool, np.flatnonzero(claims.any(axis=0)))
     ledger, bits = Ledger(sample.levels, sample.counts, sample.profiles, sample.valleys), 0.0
     kept = np.flatnonzero(claims.any(axis=1))
     n_noise = sample.n_rows - sum(len(groups[group]) for group in kept)
@@ -96,7 +96,7 @@ def fitted(sample: Sample, labels: Array, tight: float = _TIGHT) -> Mixture:
     for label, group in enumerate(kept):
         dims, size = np.flatnonzero(claims[group]), len(groups[group])
         fit = fits[group].at(dims)
-        own = sample.profiles.probabilities(counts[group][dims], dims, fit)
+        own = own_probabilities(sample, counts[group][dims], dims, fit)
         components.append(Component.of(dims, own, background[dims], np.log2(size / (n_noise + 1))))
         labels[groups[group]] = label
         ledger.take(dims, counts[group][dims], fit.bits)
@@ -107,76 +107,12 @@ def fitted(sample: Sample, labels: Array, tight: float = _TIGHT) -> Mixture:
     return Mixture(components, labels, float(bits), names[kept])
 
 
-def claim_columns(
-    sample: Sample, counts: list[Array], bits: list[Array], tight: float
-) -> tuple[Array, Array]:
-    """Groups x columns, where a group's own profile pays; and the counts of the other cells.
-
-    A tight group makes a broad one look unusual too, so groups leave the pool tightest first.
-    """
-    dims, pool = sample.dims, sample.counts.copy()
-    claims = np.zeros((len(counts), sample.n_columns), bool)
-    if not counts:
-        return claims, pool
-    histograms, own_bits = np.array(counts), np.array(bits)
-    sizes, spreads = histograms.sum(axis=2), sample.spreads(histograms, dims)
-    prices = _MIN_BITS_PER_CELL * np.minimum(sizes, sample.n_rows - sizes)
-    prices = np.maximum(prices, np.log2(claims.size) + 2)
-    may_claim = sample.avoids_background(histograms, dims)
-    whole = sample.spreads(sample.counts, dims)
-    is_peer = spreads < np.clip(2 * spreads.min(axis=0), 0.1 * whole, 0.75 * whole)
-    open_dims = dims
-    for _ in range(2):
-        for groups in np.argsort(spreads.round(9), axis=0, kind="stable"):
-            at = open_dims[(may_claim & ~claims)[groups[open_dims], open_dims]]
-            cell = groups[at], at
-            saved = own_bits[cell] + sample.profiles.arranged_bits(pool[at], histograms[cell], at)
-            is_most = (2 * sizes[cell] > sample.n_rows) & ~claims[:, at].any(axis=0)
-            if is_most.any():  # a majority hardly differs from its column, but the other cells do
-                rest = sample.profiles.remainder_bits(pool[at], histograms[cell], at)
-                saved = np.where(is_most, own_bits[cell] + rest, saved)
-            # Where no broad cells are left in the pool, a group has nothing to differ from.
-            is_last = sizes[cell] > 0.75 * pool[at].sum(axis=1)
-            is_last = (is_last & (spreads[cell] < tight * whole[at])) | is_peer[cell]
-            is_last &= claims[:, at].any(axis=0) & (own_bits[cell] > 0)
-            at = at[(saved > prices[cell]) | is_last]
-            claims[groups[at], at] = True
-            pool[at] -= histograms[groups[at], at]
-        open_dims = np.flatnonzero(claims.any(axis=0))
-    return claims, pool
-
-
-def _background(sample: Sample, pool: Array, dims: Array) -> Array:
-    """Each level's probability for a cell that no cluster takes.
-
-    Levels are narrow where a cluster is, so few such cells fall in each. In these columns the
-    counts are therefore drawn towards a kernel estimate over the values.
-    """
-    levels, prior = sample.levels, sample.shares.copy()
-    dims = dims[levels.is_continuous[dims] & (pool[dims].sum(axis=1) >= 4 * MIN_ROWS)]
-    widths = levels.widths[dims]
-    bandwidths = np.maximum(
-        _BANDWIDTH * sample.spreads(pool[dims], dims), np.median(widths, axis=1)
-    )
-    places = levels.centres[dims] / bandwidths[:, None]
-    kernels = 1 / (1 + (places[:, :, None] - places[:, None]) ** 2) ** 2
-    weights = (kernels @ pool[dims, :, None])[..., 0] * np.minimum(widths, 2 * bandwidths[:, None])
-    prior[dims] = 0.1 * prior[dims] + 0.9 * weights / weights.sum(axis=1, keepdims=True)
-    return smoothed(pool, prior)
-
-
 def best_rows(scores: Array) -> tuple[Array, float]:
     """A mask of the rows whose saved bits best repay naming them, and what is left of those."""
     ranked = -np.sort(-scores)
     saved = ranked.cumsum() - subset_bits(np.arange(1, len(scores) + 1), len(scores))
     last = MIN_ROWS - 1 + saved[MIN_ROWS - 1 :].argmax()
     return scores >= ranked[last], saved[last]
-
-
-def smoothed(counts: Array, shares: Array) -> Array:
-    """Probabilities from counts, drawn towards `shares` by one cell for each level."""
-    weights = counts + shares * shares.shape[1]
-    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)
 
 
 @kernel

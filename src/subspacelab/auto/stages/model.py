@@ -120,7 +120,7 @@ def _axis_or_loose(
         return mixture, None
     report("Looking for loose clusters")
     if loose := loose_model(few.points, embedding or Embedding.of(few, few.dims), rng):
-        mixture = fitted(sample, loose.assign(sample.points), tight=1.0)
+        mixture = fitted(sample, loose.assign(sample.points), is_loose=True)
     tight = axis_mixture(sample, mixture)
     return (tight, None) if tight else (mixture, loose)
 

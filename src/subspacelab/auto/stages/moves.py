@@ -5,8 +5,9 @@ import numpy as np
 from ...core.jit import Array
 from ...core.progress import checkpoint
 from ...engines.profiles import Profiles
+from .densities import smoothed
 from .evidence import TIGHT_BREADTH, Valley, deepest_dip, stands_out
-from .mixture import MIN_ROWS, Component, Mixture, fitted, refined, smoothed
+from .mixture import MIN_ROWS, Component, Mixture, fitted, refined
 from .sample import Sample
 
 _MAX_CUTS = 6
@@ -88,7 +89,10 @@ def with_noise_as_cluster(sample: Sample, mixture: Mixture) -> Mixture:
     trial = refined(sample, np.where(mixture.labels < 0, n_found, mixture.labels))
     if len(trial.components) <= n_found or trial.bits < 0.5 * mixture.bits:
         return mixture
-    return trial if np.count_nonzero(sample.breadths(*trial.parts()[-1]) < 0.9) > 1 else mixture
+    rows, dims = trial.parts()[-1]
+    counts = sample.count(rows, dims)
+    own, others = sample.spreads(np.array([counts, sample.counts[dims] - counts]), dims)
+    return trial if np.count_nonzero(own < 0.9 * others) > 1 else mixture
 
 
 def cut_at_valleys(sample: Sample, mixture: Mixture) -> Mixture:
@@ -104,7 +108,7 @@ def cut_at_valleys(sample: Sample, mixture: Mixture) -> Mixture:
                 labels[side] = max(labels.max() + 1, len(groups))
         if (labels == mixture.labels).all():
             break
-        trial = refined(sample, labels, tight=1.0)
+        trial = refined(sample, labels, is_loose=True)
         if len(trial.components) <= max(len(groups), 1):
             break
         mixture = trial

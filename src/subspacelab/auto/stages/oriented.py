@@ -11,8 +11,9 @@ from ...engines.coding import parameter_bits
 from ...engines.flats import Flat, principal_axes
 from ...engines.levels import Scale
 from ...engines.slab import Slab, constrained_columns
+from .densities import smoothed
 from .embedding import Embedding
-from .mixture import Component, best_rows, smoothed
+from .mixture import Component, best_rows
 from .sample import Sample
 from .seeds import related_columns
 

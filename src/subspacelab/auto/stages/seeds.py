@@ -76,11 +76,13 @@ def _bumps(sample: Sample, counts: Array, width: int) -> Array:
 
 def _majorities(sample: Sample, counts: Array) -> list[Seed]:
     """A cluster that holds most of the rows spans too many levels for a window in a pair. It
-    shows in columns whose middle half is short beside their spread.
+    shows in columns whose densest half is short beside their spread.
     """
     below, sizes = counts.cumsum(axis=1), counts.sum(axis=1, keepdims=True)
-    low, high = ((below < share * sizes).sum(axis=1) for share in (0.25, 0.75))
-    start, stop = sample.edges[sample.dims, low], sample.edges[sample.dims, high + 1]
+    tenths = (below < np.linspace(0.05, 0.95, 10)[:, None, None] * sizes).sum(axis=2)
+    starts, stops = sample.edges[sample.dims, tenths[:5]], sample.edges[sample.dims, tenths[5:] + 1]
+    shortest = (stops - starts).round(9).argmin(axis=0), sample.dims
+    start, stop = starts[shortest], stops[shortest]
     crowding = (stop - start) / (sample.spreads(counts, sample.dims) + 1e-12)
     crowding[2 * counts.max(axis=1) >= sizes[:, 0]] = np.inf
     seeds = []

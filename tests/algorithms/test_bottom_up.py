@@ -84,3 +84,12 @@ def test_extreme_units_and_a_far_row_change_little(kind):
         assert row_sets(kind().fit(X * scale).clustering_) == row_sets(plain.clustering_)
     for moved in (X + 1e9, np.vstack([X, np.full(6, 1e7)])):
         assert adjusted_rand_score(plain.labels_, kind().fit(moved).labels_[:400]) > 0.9
+
+
+@pytest.mark.parametrize("kind", [sl.MAFIA, sl.ENCLUS, sl.CBF, sl.CLTree, sl.SUBCLU])
+def test_clusters_that_share_rows_are_not_lost_to_their_crossing(kind):
+    rng = np.random.default_rng(3)
+    X = rng.uniform(0, 100, (600, 6))
+    X[:250, :2], X[150:400, 2:4] = rng.normal([[[30, 60]], [[70, 20]]], 1.5, (2, 250, 2))
+    truth = sl.Clustering.from_pairs([(range(250), [0, 1]), (range(150, 400), [2, 3])], 600, 6)
+    assert sl.metrics.recovery(truth, kind().fit(X).clustering_) > 0.9

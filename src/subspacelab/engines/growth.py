@@ -163,10 +163,53 @@ def grown_clusters(
         codes, min_size = codes.take(sample, axis=1), round(share * min_size)
     shares = binned.counts / table.n_rows
     boxes = _grow_all(iter(seeds), sample, codes, shares, min_size)
+    boxes += _grow_all(
+        _crossing_seeds(boxes, codes, shares, min_size), None, codes, shares, min_size
+    )
     peaks = [box for box in boxes if len(box.runs.dims) == 1 and not _is_hump(box.runs, binned)]
     boxes = _distinct([box for box in boxes if len(box.runs.dims) > 1], codes, n_bins, min_size)
     boxes = _distinct(_without_idle_runs(boxes, codes, shares) + peaks, codes, n_bins, min_size)
+    boxes = [box for box in boxes if not _is_crossing(box, boxes)]
     return run_each(lambda box: _as_cluster(box.runs, binned), boxes)
+
+
+def _crossing_seeds(
+    boxes: list[_Grown], codes: Array, shares: Array, min_size: int
+) -> Iterator[Seed]:
+    """A box may be only where two clusters cross. Their other rows then meet half of its runs."""
+    free = bitsets.pack(np.ones(codes.shape[1], bool))
+    for box in boxes:
+        free &= ~box.words if len(box.runs.dims) > 1 else free
+    rows, below = bitsets.unpack(free), np.pad(shares.cumsum(axis=1), ((0, 0), (1, 0)))
+    for box in [box for box in boxes if len(box.runs.dims) > 2][:_PATIENCE]:
+        dims, first, last = box.runs.dims, box.runs.first, box.runs.last
+        own = codes[dims].take(rows, axis=1).T
+        hits = (own >= first[dims]) & (own <= last[dims])
+        met = np.flatnonzero(hits.sum(axis=1) > 1)
+        keys = np.ascontiguousarray(np.packbits(hits[met], axis=1))
+        _, firsts, counts = np.unique(
+            keys.view(f"V{keys.shape[1]}"), return_index=True, return_counts=True
+        )
+        for common in np.argsort(-counts, kind="stable")[:2]:
+            part = dims[hits[met[firsts[common]]]]
+            by_chance = len(rows) * np.prod(below[part, last[part] + 1] - below[part, first[part]])
+            if counts[common] >= max(min_size, bitsets.count(box.words) / 2, by_chance, 10):
+                yield Seed(
+                    [free, box.runs.only(np.isin(range(len(codes)), part)).rows_in(codes)], part
+                )
+
+
+def _is_crossing(box: _Grown, boxes: list[_Grown]) -> bool:
+    """Whether the box says no more than that rows lie in two larger ones."""
+    size, is_member = bitsets.count(box.words), box.runs.last != NO_BIN
+    holders = [
+        other.runs.dims
+        for other in boxes
+        if len(box.runs.dims) > len(other.runs.dims) > 1
+        and is_member[other.runs.dims].all()
+        and bitsets.count(box.words & other.words) >= (1 - _ALIKE) * size
+    ]
+    return bool(holders) and len(np.unique(np.concatenate(holders))) == len(box.runs.dims)
 
 
 def _is_hump(runs: _Runs, binned: Binned) -> bool:

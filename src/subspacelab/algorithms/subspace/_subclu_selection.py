@@ -50,6 +50,22 @@ class Judge:
         return is_new or self.is_real(rows, dims)
 
 
+def crossed(maximal: list[Pair], clusters: list[Pair], space: Space) -> list[Pair]:
+    """Real clusters in two or more columns that are not maximal, yet mostly hold other rows."""
+    taken, found = np.zeros(bitsets.n_words(space.columns.shape[1]), np.uint64), []
+    for rows, _ in maximal:
+        taken |= rows.words
+    for rows, dims in reversed(clusters):
+        left = rows.words & ~taken
+        if len(dims) > 1 and rows.size > bitsets.count(left) > rows.size / 2:
+            checkpoint()
+            others = bitsets.unpack(left)
+            if _is_dependent(space, others, dims) and not _is_by_chance(space, others, dims):
+                taken |= rows.words
+                found.append((rows, dims))
+    return found
+
+
 def _box_around(columns: Array, rows: Array) -> tuple[Array, Array, Array]:
     """The ends of the rows' box, and by column, which of all rows lie between them."""
     low, high = columns[:, rows].min(axis=1), columns[:, rows].max(axis=1)

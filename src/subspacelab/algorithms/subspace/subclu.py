@@ -18,7 +18,7 @@ from ...core.trace import Level, SubspaceTrace
 from ...engines.lattice import candidates, n_partners
 from ...engines.subspace_density import Scan, Space, scan
 from ._subclu_radius import estimated_radius, tried_radius
-from ._subclu_selection import Judge, Pair, climbs, distinct, greedy_clusters
+from ._subclu_selection import Judge, Pair, climbs, crossed, distinct, greedy_clusters
 
 _CLUSTERS_PER_SUBSPACE = 5
 _MAX_AUTO_ROWS = 200_000
@@ -64,7 +64,8 @@ class SUBCLU(Estimator):
     Refinements, which `as_published` turns off. Rows also bunch by chance along unrelated columns,
     so a maximal cluster that is hardly fuller than chance is dropped if most of its rows are in
     clusters that are; where `eps` is "auto", also if it is small or its columns are independent. So
-    is one that mostly repeats the rows of a weightier one in some of its columns. And a cluster in
+    is one that mostly repeats the rows of a weightier one in some of its columns. Where
+    a maximal cluster is the crossing of larger ones, those are reported too. And a cluster in
     q columns is also in 2^q - 1 subspaces, so from about 12 columns on no budget holds them. The
     greedy search adds columns around 100 spread-out rows for as long as each stays a core row. Its
     clusters are true ones, but it may miss some, and keeps no trace. `search_` says which ran.
@@ -196,20 +197,25 @@ class SUBCLU(Estimator):
     def _clusters(self, levels: list[_Scanned], space: Space) -> list[Cluster]:
         """Those in most columns first, then the largest."""
         if self.keep == "all":
-            found = [
-                (rows, dims)
-                for level in levels
-                for dims, _, scanned in zip(*level, strict=True)
-                for rows in scanned.clusters
-            ]
+            found = _every_cluster(levels)
         elif self.as_published:
             found = _maximal(levels, lambda _rows, _dims: True)
         else:
             judge = Judge(space, is_auto(self.eps))
             judge.explain_by(_maximal(levels, judge.is_real))
             found = distinct(_maximal(levels, judge.is_no_echo), space)
+            found += crossed(found, _every_cluster(levels), space)
         clusters = [Cluster(*pair) for pair in found]
         return sorted(clusters, key=lambda cluster: (-cluster.n_dims, -cluster.size))
+
+
+def _every_cluster(levels: list[_Scanned]) -> list[Pair]:
+    return [
+        (rows, dims)
+        for level in levels
+        for dims, _, scanned in zip(*level, strict=True)
+        for rows in scanned.clusters
+    ]
 
 
 def _maximal(levels: list[_Scanned], counts: Callable[[PackedRows, Array], bool]) -> list[Pair]:

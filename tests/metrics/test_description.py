@@ -158,3 +158,12 @@ def test_rows_are_paired_by_name_and_a_wrong_table_is_refused(data):
     assert description_gain(X[::-1], found) == description_gain(X, found)
     with pytest.raises(ValueError, match="600 rows"):
         description_gain(data.X[:100], data.truth)
+
+
+def test_a_bicluster_is_credited_for_its_pattern_and_not_for_chance():
+    data = sl.datasets.make_biclusters(pattern="additive", noise=0.1, random_state=1)
+    planted = sl.FLOC(3, 20, random_state=0).fit(data.X).clustering_
+    assert (sl.metrics.description_gain(data.X, planted).clusters > 200).all()
+    noise = np.random.default_rng(0).random((300, 40))
+    forced = sl.ChengChurch(random_state=0).fit(noise).clustering_
+    assert len(forced) and sl.metrics.description_gain(noise, forced) < 0

@@ -140,6 +140,8 @@ class _Coder:
         if cluster.dims is None:
             return _Cells(dims, counts, self._flat_bits(rows, dims, counts, cluster.n_dims))
         bits = self.profiles.fit(counts, dims).bits
+        if "residue" in cluster.scores and len(dims) > 1:  # a shift or scale pattern is a line
+            bits = max(bits, self._flat_bits(rows, dims, counts, len(dims) - 1), key=np.sum)
         if not self.chooses_columns:
             return _Cells(dims, counts, bits)
         ranked = np.argsort(-bits, kind="stable")

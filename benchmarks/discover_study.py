@@ -16,7 +16,7 @@ from sklearn.preprocessing import scale
 import subspacelab as sl
 
 from .harness import print_table
-from .outside import opensubspace
+from .outside import labelled, opensubspace
 from .quality import FAMILIES, REAL, SYNTHETIC
 
 FIRST_SEED = 20_000  # the method was developed on lower seeds
@@ -205,7 +205,7 @@ def real_rows(folder):
     tables = {name: sl.datasets.load(name) for name in sl.datasets.BUNDLED}
     if folder:
         files = [*OUTSIDE, *(f"opensubspace/{name}" for name in REAL)]
-        tables |= {Path(file).name: sl.read_table(folder / f"{file}.csv.gz") for file in files}
+        tables |= {Path(file).name: labelled(folder, file) for file in files}
     figures = []
     for name, data in tables.items():
         n_classes, raw = data.labels.nunique(), SimpleImputer().fit_transform(data.X)

@@ -14,3 +14,10 @@ def opensubspace(folder: Path, name: str) -> sl.Dataset:
     clusters = json.loads((folder / "opensubspace" / f"{name}.true.json").read_text())
     truth = sl.Clustering.from_pairs(((c["rows"], c["dims"]) for c in clusters), X.index, X.columns)
     return sl.Dataset(X, pd.Series(truth.labels), truth=truth)
+
+
+def labelled(folder: Path, name: str) -> sl.Dataset:
+    """A table of numbers whose classes are in the column "label"."""
+    frame = pd.read_csv(folder / f"{name}.csv.gz")
+    labels = frame.pop("label")
+    return sl.Dataset(frame.select_dtypes("number"), labels)

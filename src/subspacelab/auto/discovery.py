@@ -29,8 +29,8 @@ class Discover(Estimator):
     table (Rissanen 1978, Automatica 14:465). The columns' units do not matter, and missing cells
     are passed over. The method is this project's own; `docs/discover.md` sets it out.
 
-    The search sees up to 20,000 rows, and the result then places all of them, so a cluster needs
-    about one row in a thousand.
+    The search sees a sample of up to 20,000 rows, of which a cluster needs about 20; the result
+    then places all rows.
     """
 
     family = "Automatic"

@@ -64,7 +64,10 @@ class Reachability(View):
 
 
 class KDistance(View):
-    """Rows to the left of where the curve crosses eps are core rows. A click sets eps."""
+    """Rows to the left of where the curve crosses eps are core rows.
+
+    A click sets eps.
+    """
 
     title = "k-distance"
     has_axes = True

@@ -25,7 +25,10 @@ _PROJECTED_CELLS = 2_000_000  # beyond which a plane that is not made of columns
 
 
 class Projection(View):
-    """All rows in one plane, with what the algorithm saw there. Drag to lasso."""
+    """All rows in one plane, with what the algorithm saw there.
+
+    Drag to lasso.
+    """
 
     title = "Projection"
     has_axes = True

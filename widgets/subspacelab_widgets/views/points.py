@@ -74,7 +74,7 @@ def rasterise(pixels: Array, shades: Array) -> Array:
     sums = counts.reshape(len(used), -1).astype(np.float32) @ inks.astype(np.float32)
     weight = sums[:, 3]
     # One point is plainly visible in a sparse plot, and faint in a crowded one.
-    full = max(0.9, 2 * weight.mean())
+    full = max(0.9, 2 * float(np.median(weight)))
     image = np.zeros((n_pixels, 4), np.uint8)
     image[used, :3] = sums[:, :3] / weight[:, None]
     image[used, 3] = 255 * np.minimum(weight / full, 1) ** 0.6

@@ -49,7 +49,7 @@ CASES = [
         *axis(50_000, 5),
         fitting(sl.DBSCAN(eps=2.5, min_samples=10)),
         [
-            elki("DBSCAN -dbscan.epsilon 2.5 -dbscan.minpts 10", index=K_D_TREE),
+            elki("DBSCAN -dbscan.epsilon 2.5 -dbscan.minpts 10", 50, K_D_TREE),
             _scikit_learn_dbscan(2.5, target=4),
             Peer("PyPI dbscan", labelling(_pypi_dbscan), 1),
         ],

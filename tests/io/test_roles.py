@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import subspacelab as sl
+
 N_ROWS = 30
 CODES = np.arange(N_ROWS) % 3
 
@@ -116,3 +118,11 @@ def test_transposing(read, classes):
     }
     assert data.labels["s1"] == data.labels["s2"] != data.labels["s3"]
     assert "'about'" in " ".join(data.notes)
+
+
+def test_a_word_among_word_counts_is_a_feature_whatever_it_spells():
+    words = [*(f"word{n}" for n in range(10)), "class", "date", *(f"term{n}" for n in range(10))]
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(0.1, (60, 22)), columns=words)
+    data = sl.as_dataset(counts.assign(label=["physics", "medicine"] * 30))
+    assert data.X.columns.tolist() == words and data.labels.name == "label"
+    assert any("'class', 'date'" in note for note in data.notes)

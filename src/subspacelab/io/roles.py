@@ -26,6 +26,7 @@ from .source import (
 SET_ASIDE = "Kept as annotations, not features"
 _JUDGED_ROWS = 100_000  # enough to tell what a column is
 _MAX_CLASS_CODES = 20
+_COUNTS_BESIDE = 5
 _MIN_COUNTED_ROWS = 8  # fewer can run 1, 2, 3 by chance
 _NUMBER_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean")
 _SPREADSHEET_DAYS = (20_000, 60_000)  # 1954 to 2064
@@ -175,8 +176,12 @@ class _Columns:
                 self._warn_of(name)
             return
         counting = self._counting_columns(features)
-        for name in features:
+        words = []
+        for position, name in enumerate(features):
             if name not in self.keep and (reason := self._reason(name, name in counting)):
+                if self._is_a_word(position, features):
+                    words.append(name)
+                    continue
                 self.aside[name] = self._column(name)
                 if reason == "an identifier":
                     self.identifiers.append(name)
@@ -185,9 +190,22 @@ class _Columns:
                     f"{subject} looks like {reason}, so it is not a feature; "
                     f"keep={quoted(name)} makes it one."
                 )
+        if words:
+            self.notes.append(
+                f"Columns {listed(words)} look like counts among counts, so they are features; "
+                "label= or annotate= sets one aside."
+            )
         for name in ends:
             if name not in self.aside and name not in self.keep:
                 self._warn_of(name)
+
+    def _is_a_word(self, position: int, features: list[Any]) -> bool:
+        """In the midst of sparse counts, `class` and `date` are words like the others."""
+        if not _COUNTS_BESIDE <= position < len(features) - _COUNTS_BESIDE:
+            return False
+        around = features[position - _COUNTS_BESIDE : position + _COUNTS_BESIDE + 1]
+        zeros = [np.mean(_values(self._column(name).iloc[:_JUDGED_ROWS]) == 0) for name in around]
+        return bool(min(zeros[_COUNTS_BESIDE], np.median(zeros)) > 2 / 3)
 
     def _counting_columns(self, features: list[Any]) -> set[Any]:
         """Those that number the rows: in order, or in any order if it is the first column."""

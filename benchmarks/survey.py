@@ -1,6 +1,7 @@
 """Every feature on tables of many shapes, worst first: `python -m benchmarks.survey`."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -150,7 +151,9 @@ def others() -> Iterator[dict[str, Any]]:
 def import_ratio() -> float:
     def best(statement: str) -> float:
         code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
-        return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
+        command = [sys.executable, "-c", code]
+        as_installed = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        return min(float(subprocess.check_output(command, env=as_installed)) for _ in range(7))
 
     return best("import subspacelab") / best("import sklearn.cluster, numba")
 

@@ -22,7 +22,7 @@ def marks(figure):
 
 
 def message(figure):
-    return figure.center[-1].text.text
+    return figure.center[-1].text
 
 
 @pytest.mark.parametrize("pairs", RESULTS.values(), ids=RESULTS)

@@ -38,7 +38,7 @@ def test_every_algorithm_has_controls_and_draws_in_every_view_that_applies(kind,
                     for r in drawn.figure.renderers
                     for c in r.data_source.data
                 )
-                assert bench.view == title and (has_marks or drawn.message.text.text), title
+                assert bench.view == title and (has_marks or drawn.message.text), title
 
 
 def test_opens_on_discovered_clusters(planted, open_bench):
@@ -116,7 +116,7 @@ def test_cancel_stops_a_fit_that_shows_its_progress(planted, open_bench):
 
 def test_a_degenerate_result_says_what_to_move(planted, open_bench):
     bench = open_bench(planted, sl.DBSCAN(eps=1e-6)).wait()
-    assert "Raise eps" in bench.status.text and "Raise eps" in bench.stage.view.message.text.text
+    assert "Raise eps" in bench.status.text and "Raise eps" in bench.stage.view.message.text
 
 
 def test_a_click_on_the_k_distance_curve_sets_eps(planted, open_bench):

@@ -21,6 +21,8 @@ from .worker import Worker
 
 Spans = Mapping[str, tuple[float, float]]
 
+_PAINT_SECONDS = 0.05
+
 
 class Listener(Protocol):
     """Told of each step, on the worker's thread and with the session's lock held."""
@@ -30,6 +32,7 @@ class Listener(Protocol):
     def data_read(self, recipe: Recipe, dataset: sl.Dataset) -> None: ...
     def settings_known(self, model: sl.Estimator, spans: Spans) -> None: ...
     def result_ready(self, result: Result, scene: Scene) -> None: ...
+    def result_painted(self, result: Result, scene: Scene) -> None: ...
     def result_scored(self, result: Result, gain: Any, sentences: str) -> None: ...
 
 
@@ -110,11 +113,13 @@ class Session:
         started = working_time()
         result = Result(prepared, model.fit(table), working_time() - started)
         checkpoint()
-        self._show_settings(model, {})
         with self.lock:
             self.result, self.scene = result, self._scene_for(result)
             self._listener.result_ready(result, self.scene)
-        # The picture does not wait for the scores, and a moving slider skips them.
+        # The page paints before anything else competes with it, and a moving slider skips scores.
+        self.worker.pause(_PAINT_SECONDS)
+        self._show_settings(model, {})
+        self._locked(self._listener.result_painted)(result, self.scene)
         if not self.worker.is_superseded:
             scene = self.scene
             gain = sl.metrics.description_gain(prepared.columns.table, model.clustering_)

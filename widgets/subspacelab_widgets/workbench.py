@@ -377,6 +377,8 @@ class Workbench(widgets.VBox):
 
     def result_ready(self, result: Result, scene: Scene) -> None:
         self._draw(scene)
+
+    def result_painted(self, result: Result, scene: Scene) -> None:
         self._announce(result)
         self.cluster_list.show(scene, result.clustering)
         self._show_scores("")

@@ -12,9 +12,14 @@ _GRACE_SECONDS = 0.15
 
 
 class _Ticket(Monitor):
-    started: float | None = None
+    def __init__(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+        super().__init__(on_progress)
+        self.outer = None  # a job may submit the next one, which must not die with it
+        self.started: float | None = None
+        self.superseded = threading.Event()
 
     def supersede(self) -> None:
+        self.superseded.set()
         if self.started is None:
             self.cancel()
         else:
@@ -44,7 +49,6 @@ class Worker:
         with self._lock:
             self._newest.supersede()
             ticket = _Ticket(lambda progress: self._relay(ticket, progress))
-            ticket.outer = None  # a job may submit the next one, which must not die with it
             self._newest = ticket
             self._latest = self._thread.submit(self._run, job, ticket)
 
@@ -52,6 +56,10 @@ class Worker:
     def is_superseded(self) -> bool:
         """For a job to ask: whether a newer one waits."""
         return self._running is not self._newest
+
+    def pause(self, seconds: float) -> None:
+        """For a job to call: wait, unless a newer one does."""
+        self._running.superseded.wait(seconds)
 
     def cancel(self) -> None:
         self._newest.cancel()

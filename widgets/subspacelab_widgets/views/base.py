@@ -10,7 +10,6 @@ from bokeh.models import (
     HoverTool,
     Label,
     LinearColorMapper,
-    PlainText,
     Range1d,
 )
 from bokeh.plotting import figure
@@ -109,9 +108,6 @@ class Canvas:
             )
         if self.has_axes:
             self.figure.min_border_left = 64
-            # A bare string would be parsed for TeX; a column's name must stay text.
-            self.figure.xaxis.axis_label = PlainText("")
-            self.figure.yaxis.axis_label = PlainText("")
         count = len(colours.PALETTE)
         mapper = LinearColorMapper(colours.PALETTE, low=-0.5, high=count - 0.5)
         self.by_colour = {"field": "colour", "transform": mapper}
@@ -134,15 +130,18 @@ class Canvas:
         )
 
     def set_axes(self, x_name: str, y_name: str, x_span: Any, y_span: Any) -> None:
-        for axis, name in ((self.figure.xaxis[0], x_name), (self.figure.yaxis[0], y_name)):
-            if axis.axis_label.text != name:
-                axis.axis_label = PlainText(name)
+        self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = map(_literal, (x_name, y_name))
         self.figure.x_range.update(**_ends(*x_span))
         self.figure.y_range.update(**_ends(*y_span))
 
     def flush(self) -> None:
         for layer in self._layers:
             layer.flush()
+
+
+def _literal(text: str) -> str:
+    """Bokeh takes labels within `$$`, `\\[` or `\\(` for TeX; an unseen space breaks those up."""
+    return text.replace("$", "$\u200b").replace("\\", "\\\u200b")
 
 
 def _ends(start: float, end: float) -> dict[str, float]:
@@ -173,7 +172,7 @@ class View(Canvas):
         self.scene: Scene | None = None
         self._targets: list[tuple[float, float, float, float, int]] = []
         screen = {"x_units": "screen", "y_units": "screen", "text_baseline": "middle"}
-        self.message = Label(x=16, y=HEIGHT // 2, text=PlainText(""), **screen, **FONT)
+        self.message = Label(x=16, y=HEIGHT // 2, text="", **screen, **FONT)
         self.message.text_font_size = "13px"
         self.figure.add_layout(self.message)
 
@@ -197,9 +196,7 @@ class View(Canvas):
                 message = self.draw(scene) or ""
         finally:
             self.flush()
-        message = message.replace(". ", ".\n").replace(" or ", "\nor ")
-        if self.message.text.text != message:
-            self.message.text = PlainText(message)
+        self.message.text = _literal(message.replace(". ", ".\n").replace(" or ", "\nor "))
 
     def connect(self, on_action: Callable[[str, Any], None]) -> None:
         """Make the view live. A figure that is saved to HTML must have no Python callbacks."""

@@ -41,7 +41,9 @@ class Heatmap(PanelView):
         line = {"line_color": self.by_colour, "line_alpha": 0.55}
         self.profiles = self.layer("multi_line", "xs ys", "colour tip", **line)
         self.hover(self.profiles, limit=3)
-        self.all_rows, self.all_columns = (self.text_layer(visible=False) for _ in range(2))
+        self.all_rows, self.all_columns = (
+            self.layer("scatter", "x y", "text", visible=False) for _ in range(2)
+        )
         sources = {"rows": self.all_rows.source, "columns": self.all_columns.source}
         namer = CustomJSHover(
             args={**sources, "box": [_LEFT, _RIGHT, _BOTTOM, _TOP]}, code=_CELL_NAME

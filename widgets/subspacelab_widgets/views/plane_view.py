@@ -16,7 +16,7 @@ from .base import View, padded
 from .panels import rule_rectangles
 from .planes import Plane, column_plane, own_plane, principal_plane
 from .points import PointCloud, centre_layer
-from .scene import Scene, evenly
+from .scene import Columns, Scene, evenly
 
 PlaneChoice = tuple[int, int] | Literal["pca"] | None
 
@@ -39,6 +39,7 @@ class Projection(View):
         super().__init__()
         self.choice: PlaneChoice = None  # None is the picked cluster's own plane
         self.plane: Plane | None = None
+        self._own: tuple[Columns, Plane] | None = None
         self._shown: Any = None  # what the axes were last fitted to
         self.grid_lines = self.layer("segment", "x0 y0 x1 y1", line_color="#88888840")
         box = "left right bottom top"
@@ -120,8 +121,18 @@ class Projection(View):
         if isinstance(self.choice, tuple) and max(self.choice) < n_columns:
             return column_plane(scene.columns, *self.choice)
         if scene.clustering:
-            return own_plane(scene, scene.focus)
+            if scene.picked is not None or not self._still_suits(scene):
+                self._own = scene.columns, own_plane(scene, scene.focus)
+            assert self._own
+            return self._own[1]
         return column_plane(scene.columns, 0, min(1, n_columns - 1))
+
+    def _still_suits(self, scene: Scene) -> bool:
+        """While a slider moves, the plane holds still for as long as some cluster is tight in it."""
+        if not self._own or self._own[0] is not scene.columns or not self._own[1].dims:
+            return False
+        dims, clusters = self._own[1].dims, scene.clustering[:_MAX_OVERLAID]
+        return any(c.dims is not None and np.isin(dims, c.dims).all() for c in clusters)
 
     def _overlay_centres(self, scene: Scene, plane: Plane, positions: list[int]) -> None:
         centres = scene.clustering.detail(Centres)
@@ -142,7 +153,7 @@ class Projection(View):
             self._overlay_flat(scene, cluster, dims, colour)
             return
         # Unless it is picked, a cluster that is not tight in this plane would only be clutter.
-        if position != scene.focus and not np.isin(dims, cluster.dims).all():
+        if position != scene.picked and not np.isin(dims, cluster.dims).all():
             return
         left, right, bottom, top = rule_rectangles(scene, position, dims).T
         self.boxes.add(left=left, right=right, bottom=bottom, top=top, colour=colour)

@@ -26,7 +26,10 @@ class Plane(NamedTuple):
         """The coordinates of some rows, or of all."""
         table = columns.table
         if self.dims:
-            x, y = columns.cells(slice(None) if rows is None else rows, self.dims).T
+            x, y = (
+                columns.cells(slice(None) if rows is None else rows, [dim]).ravel()
+                for dim in self.dims
+            )
             return x, y
         rows = np.arange(table.n_rows) if rows is None else rows
         blocks = np.array_split(rows, 1 + len(rows) * table.n_columns // _BLOCK_CELLS)

@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from subspacelab.core.jit import Array
+from subspacelab.core.jit import Array, kernel, read_only
 
 from . import colours
 from .base import Canvas, Layer
 from .scene import Columns, evenly
 
 MAX_MARKERS = 1200
+_N_HANDLES = 400
 _WIDTH, _HEIGHT = 440, 220
+_BOLD, _NOISE, _FIRST_FADED = 1, colours.NOISE, colours.FIRST + colours.FADED
+_OPACITIES = colours.RGBA[:, 3:] / 255
+_INKS = np.hstack([colours.RGBA[:, :3] * _OPACITIES, _OPACITIES]).astype(np.float32)
 
 
 class PointCloud:
@@ -26,27 +30,25 @@ class PointCloud:
     def show(self, x: Array, y: Array, shades: Array, rows: Array, columns: Columns) -> None:
         """Draw the points that lie within the figure's ranges."""
         across, up = self._figure.x_range, self._figure.y_range
-        u = (x - across.start) * (_WIDTH / (across.end - across.start))
-        v = (y - up.start) * (_HEIGHT / (up.end - up.start))
-        visible = (u >= 0) & (u < _WIDTH) & (v >= 0) & (v < _HEIGHT)
-        is_bold = (shades > colours.NOISE) & (shades < colours.FIRST + colours.FADED)
-        bold = np.flatnonzero(visible & is_bold)
-        if np.count_nonzero(visible) <= MAX_MARKERS:
-            marked = np.concatenate([np.flatnonzero(visible & ~is_bold), bold])
+        frame = np.array([across.start, up.start, across.end - across.start, up.end - up.start])
+        x, y = (read_only(np.ascontiguousarray(values, np.float64)) for values in (x, y))
+        shades = read_only(np.ascontiguousarray(shades, np.uint8))
+        inks, listed = (
+            np.zeros((2, _HEIGHT * _WIDTH, 4), np.float32),
+            np.empty((2, MAX_MARKERS), np.intp),
+        )
+        counts = np.zeros(2, np.intp)
+        _spread_ink(x, y, shades, frame, _INKS, inks, listed, counts)
+        plain, bold = (some[:count] for some, count in zip(listed, counts, strict=True))
+        if counts.sum() <= MAX_MARKERS:
+            marked = np.concatenate([plain, bold])
         else:
-            marked = bold if len(bold) <= MAX_MARKERS else bold[:0]
-            visible[marked] = False
-            keep = slice(None) if visible.all() else visible
-            pixels = v[keep].astype(np.int32) * _WIDTH + u[keep].astype(np.int32)
-            self.image.add(
-                image=[rasterise(pixels, shades[keep])],
-                x=across.start,
-                y=up.start,
-                dw=across.end - across.start,
-                dh=up.end - up.start,
-            )
+            are_few = counts[_BOLD] <= MAX_MARKERS
+            marked = bold if are_few else bold[:0]
+            image = _image(inks[0] if are_few else inks[0] + inks[1])
+            self.image.add(image=[image], **dict(zip(("x", "y", "dw", "dh"), frame, strict=True)))
             if not len(marked):
-                some = evenly(bold if len(bold) else np.flatnonzero(visible), MAX_MARKERS)
+                some = evenly(bold if len(bold) else plain, _N_HANDLES)
                 self.handles.add(x=x[some], y=y[some], tip=columns.row_names(rows[some]))
         tips = columns.row_names(rows[marked])
         self.markers.add(x=x[marked], y=y[marked], colour=shades[marked], tip=tips)
@@ -57,25 +59,42 @@ def centre_layer(canvas: Canvas) -> Layer:
     return canvas.layer("scatter", "x y", "colour", fill_color=canvas.by_colour, **look)
 
 
-def rasterise(pixels: Array, shades: Array) -> Array:
-    """An RGBA image: each pixel has its points' mean colour, and is more opaque the more it has."""
-    n_pixels = _WIDTH * _HEIGHT
-    present = np.flatnonzero(np.bincount(shades))
-    opacity = colours.RGBA[present, 3] / 255
-    slot_of = np.zeros(len(colours.PALETTE), np.int32)
-    slot_of[present] = np.arange(len(present))
-    is_used = np.zeros(n_pixels, bool)
-    is_used[pixels] = True
-    used = np.flatnonzero(is_used)
-    first_bin = np.zeros(n_pixels, np.int32)
-    first_bin[used] = np.arange(len(used)) * len(present)
-    counts = np.bincount(first_bin[pixels] + slot_of[shades], minlength=len(used) * len(present))
-    inks = np.column_stack([colours.RGBA[present, :3] * opacity[:, None], opacity])
-    sums = counts.reshape(len(used), -1).astype(np.float32) @ inks.astype(np.float32)
-    weight = sums[:, 3]
+@kernel
+def _spread_ink(
+    x: Array,
+    y: Array,
+    shades: Array,
+    frame: Array,
+    palette: Array,
+    inks: Array,
+    listed: Array,
+    counts: Array,
+) -> None:
+    """Sum the visible points' inks by pixel, count them, and list some: plain and bold apart."""
+    for point in range(len(x)):
+        across, up = (x[point] - frame[0]) / frame[2], (y[point] - frame[1]) / frame[3]
+        if 0 <= across < 1 and 0 <= up < 1:
+            shade, pixel = shades[point], int(up * _HEIGHT) * _WIDTH + int(across * _WIDTH)
+            kind = _BOLD if _NOISE < shade < _FIRST_FADED else 0
+            for channel in range(4):
+                inks[kind, pixel, channel] += palette[shade, channel]
+            # Past the end, ever rarer points take over the places, so that the list is spread out.
+            seen = counts[kind]
+            slot = seen if seen < MAX_MARKERS else seen * 2654435761 % 4294967291 % (seen + 1)
+            if slot < MAX_MARKERS:
+                listed[kind, slot] = point
+            counts[kind] += 1
+
+
+def _image(inks: Array) -> Array:
+    """Each pixel has its points' mean colour, and is more opaque the more it has."""
+    used = np.flatnonzero(inks[:, 3])
+    sums = inks.take(used, axis=0)
+    weight = sums[:, 3].copy()
     # One point is plainly visible in a sparse plot, and faint in a crowded one.
-    full = max(0.9, 2 * float(np.median(weight)))
-    image = np.zeros((n_pixels, 4), np.uint8)
-    image[used, :3] = sums[:, :3] / weight[:, None]
-    image[used, 3] = 255 * np.minimum(weight / full, 1) ** 0.6
-    return image.view(np.uint32).reshape(_HEIGHT, _WIDTH)
+    full = max(0.9, 2 * float(np.median(evenly(weight, 1000))))
+    sums /= weight[:, None]
+    sums[:, 3] = 255 * np.sqrt(np.minimum(weight / full, 1))
+    image = np.zeros(len(inks), np.uint32)
+    image[used] = sums.astype(np.uint8).view(np.uint32).ravel()
+    return image.reshape(_HEIGHT, _WIDTH)

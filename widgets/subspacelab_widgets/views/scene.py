@@ -167,7 +167,9 @@ class Scene:
     def row_colours(self) -> Array:
         """Each row's place in the palette. A picked cluster stands out with all of its rows."""
         fading = 0 if self.picked is None else colours.FADED
-        by_row = np.append(self.colours + fading, np.uint8(colours.NOISE))[self.clustering.owners]
+        by_row = np.append(self.colours + fading, np.uint8(colours.NOISE)).take(
+            self.clustering.owners
+        )
         if self.picked is not None:
             by_row[self.clustering[self.picked].rows] = self.colours[self.picked]
         by_row[self.selection] = colours.SELECTED

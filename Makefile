@@ -19,7 +19,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/pip install --quiet -e ".[bench]"
-	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.workbench
+	$(BIN)/python -m benchmarks.survey
 
 docs: $(READY)
 	$(BIN)/python docs/make_reference.py

@@ -128,7 +128,7 @@ class Projection(View):
         return column_plane(scene.columns, 0, min(1, n_columns - 1))
 
     def _still_suits(self, scene: Scene) -> bool:
-        """While a slider moves, the plane holds still for as long as some cluster is tight in it."""
+        """While a slider moves, the plane holds still as long as some cluster is tight in it."""
         if not self._own or self._own[0] is not scene.columns or not self._own[1].dims:
             return False
         dims, clusters = self._own[1].dims, scene.clustering[:_MAX_OVERLAID]

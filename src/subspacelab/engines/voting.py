@@ -133,7 +133,7 @@ def _greatest(counts: Array, chosen: Array) -> None:
         if n_reaching >= len(chosen):
             low = middle
         else:
-            high, n_above = np.int32(middle - 1), n_reaching
+            high, n_above = np.int32(middle - 1), int(n_reaching)
     n_chosen, n_equal = 0, len(chosen) - n_above
     for row in range(len(counts)):
         if counts[row] >= low and (counts[row] > low or n_equal):

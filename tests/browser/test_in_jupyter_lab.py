@@ -17,7 +17,7 @@ def test_the_tour_s_sliders_change_its_plots(lab):
         for algorithm, parameter, share in [
             ("Bottom-up: CLIQUE", "n_bins", 0.4),
             ("Full space: DBSCAN", "eps", 0.3),
-            ("Projected: PROCLUS", "n_dims", 0.9),
+            ("Projected: PROCLUS", "n_dims", 0.1),
         ]:
             bench.choose(algorithm)
             eventually(lambda a=algorithm: a.endswith(notebook.python("bench.model.title")))

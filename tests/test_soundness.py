@@ -143,11 +143,18 @@ def test_cancels_at_any_moment_and_fits_on_two_threads_leave_all_usable(kind, X)
     model = make(kind)
     with CancelAt(np.inf) as counter:
         expected = row_sets(model.fit(X).clustering_)
-    last = model.clustering_
-    for look in np.linspace(0, next(counter.looks) // 2, 4).astype(int):
-        with CancelAt(look), pytest.raises(sl.Cancelled):
-            model.fit(X)
-        assert model.clustering_ is last
+    n_cancelled = 0
+    for look in np.linspace(0, next(counter.looks) - 1, 5).astype(int):
+        last = model.clustering_
+        try:
+            with CancelAt(look):
+                model.fit(X)
+        except sl.Cancelled:
+            n_cancelled += 1
+            assert model.clustering_ is last
+        else:  # a thread that waits also looks, so a quicker run has fewer looks
+            assert row_sets(model.clustering_) == expected
+    assert n_cancelled
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(groups, [kind] * 2, [X] * 2)) == [expected] * 2
 

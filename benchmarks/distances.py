@@ -7,6 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import subspacelab as sl
 
+from .harness import print_table
+
 N_SEEDS = 5
 MODELS = {
     "Euclidean": partial(sl.KCentres, metric="euclidean"),
@@ -79,9 +81,11 @@ def _scores(make, seed):
     return [adjusted_rand_score(labels, model.fit_predict(X)) for model in models]
 
 
+def _row(name, make):
+    means = np.mean([_scores(make, seed) for seed in range(N_SEEDS)], axis=0)
+    return [name, *(f"{mean:z.2f}" for mean in means)]
+
+
 if __name__ == "__main__":
-    print(f"| Table | {' | '.join(MODELS)} |\n{'|---' * (1 + len(MODELS))}|")
-    for name, make in TABLES.items():
-        with sl.Monitor():
-            means = np.mean([_scores(make, seed) for seed in range(N_SEEDS)], axis=0)
-        print(f"| {name} | {' | '.join(f'{mean:z.2f}' for mean in means)} |", flush=True)
+    with sl.Monitor():
+        print_table(["Table", *MODELS], (_row(*entry) for entry in TABLES.items()))

@@ -12,10 +12,6 @@ import subspacelab as sl
 from .harness import Outcome, Peer
 
 ELKI = "ELKI 0.7.1"
-R_STAR_TREE = (
-    "-db.index tree.spatial.rstarvariants.rstar.RStarTreeFactory -pagefile.pagesize 4096 "
-    "-spatial.bulkstrategy SortTileRecursiveBulkSplit"
-)
 K_D_TREE = "-db.index tree.spatial.kd.SmallMemoryKDTree"
 _JAVA = ("java", "-XX:MaxRAMPercentage=60", "-jar")  # its CASH outgrows the default heap
 _DEBIAN_JAR = "/usr/share/java/elki.jar"

@@ -9,6 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 import subspacelab as sl
 from subspacelab.core.jit import Array
 
+from .harness import print_table
+
 Labelled = tuple[Array, Array]
 N_SEEDS = 5
 
@@ -75,17 +77,15 @@ METHODS = {
 }
 
 
-def main() -> None:
-    print(f"| Data | {' | '.join(METHODS)} |\n{'|---' * (len(METHODS) + 1)}|")
-    for name, make in DATA.items():
-        tables = [make(np.random.default_rng(seed)) for seed in range(N_SEEDS)]
-        cells = []
-        for model in METHODS.values():
-            scores = [adjusted_rand_score(truth, model.fit_predict(X)) for X, truth in tables]
-            cells.append(f"{np.mean(scores):.2f} ({min(scores):.2f})")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+def _row(name: str, make: Callable[[Generator], Labelled]) -> list[str]:
+    tables = [make(np.random.default_rng(seed)) for seed in range(N_SEEDS)]
+    cells = [name]
+    for model in METHODS.values():
+        scores = [adjusted_rand_score(truth, model.fit_predict(X)) for X, truth in tables]
+        cells.append(f"{np.mean(scores):.2f} ({min(scores):.2f})")
+    return cells
 
 
 if __name__ == "__main__":
     with sl.Monitor():
-        main()
+        print_table(["Data", *METHODS], (_row(*entry) for entry in DATA.items()))

@@ -7,6 +7,8 @@ from sklearn.datasets import make_blobs
 
 import subspacelab as sl
 
+from .harness import print_table
+
 SEEDS = range(1000, 1100)
 VERDICTS = ("none", "full-space", "subspace", "correlation")
 
@@ -36,6 +38,5 @@ if __name__ == "__main__":
     for seed in SEEDS:
         for name, X in _tables(seed).items():
             counts.setdefault(name, Counter())[sl.diagnose(X).structure] += 1
-    print(f"| Planted | {' | '.join(VERDICTS)} |\n{'|---' * (1 + len(VERDICTS))}|")
-    for name, said in counts.items():
-        print(f"| {name} | {' | '.join(str(said[verdict]) for verdict in VERDICTS)} |")
+    rows = ([name, *(said[verdict] for verdict in VERDICTS)] for name, said in counts.items())
+    print_table(["Planted", *VERDICTS], rows)
